@@ -1,0 +1,1 @@
+"""Sojourn: reaction networks with non-exponential waiting times, compiled and ranked by evidence."""

@@ -1,0 +1,1 @@
+"""What users hold: models, data, fits, selections and the command line."""

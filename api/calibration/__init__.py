@@ -1,0 +1,1 @@
+"""The calibrated error model for counts."""

@@ -1,0 +1,1 @@
+"""Data files, and what a likelihood takes from them."""

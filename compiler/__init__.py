@@ -1,0 +1,1 @@
+"""From model text to programs and kernel source."""

@@ -1,0 +1,1 @@
+"""Numerics: solvers, likelihoods, priors and samplers. Nothing here knows the model language."""
