@@ -16,6 +16,7 @@ _MISSING = frozenset(
     | {"null", "none", "missing", "-", "--", "---", "–", "—", ".", "?"}
 )
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
+_GROUPED = re.compile(r"([-+−]?[1-9]\d{0,2}([.,'’ \u00a0\u202f])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -25,10 +26,23 @@ def is_missing(text: str) -> bool:
 
 def number(text: str) -> float:
     """The finite number in a cell, with either decimal mark, or NaN."""
-    if not _NUMBER.fullmatch(text):
+    text = _plain(text)
+    if not text:
         return math.nan
     value = float(text.replace(",", ".").replace("−", "-")) + 0.0  # adding zero turns -0 into 0
     return value if math.isfinite(value) else math.nan
+
+
+def _plain(text: str) -> str:
+    """A number without the separators that can only be of thousands, as in 1 200 or 1,200.5. Empty for other text."""
+    if text.isdecimal() or _NUMBER.fullmatch(text):
+        return text
+    grouped = _GROUPED.fullmatch(text)
+    return grouped[1].replace(grouped[2], "") + (grouped[3] or "") if grouped else ""
+
+
+def shows_decimal(mark: str, text: str) -> bool:
+    return mark in _plain(text) and not may_be_thousands(text)
 
 
 def is_number(text: str) -> bool:

@@ -12,6 +12,7 @@ from .table import Table
 
 _STATISTICS = ("mean", "variance", "covariance")
 _CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
 _GROUP_HEADERS = frozenset({"condition", "treatment", "group", "genotype", "strain", "dose"})
 
 
@@ -29,8 +30,8 @@ def clean(table: Table) -> Sheet:
 def _is_summary(table: Table) -> bool:
     """By its text columns, since an observable may be called `value`."""
     headers = [folded(column.header) for column in table.columns]
-    text = {header for header, column in zip(headers, table.columns, strict=True) if np.isnan(column.values).all()}
-    return "statistic" in text or ("variable" in text and "value" in headers)
+    telling = {"statistic", "variable"} if "value" in headers else {"statistic"}
+    return any(folded(column.header) in telling and np.isnan(column.values).all() for column in table.columns)
 
 
 def _observations(table: Table, time: Column) -> Sheet:
@@ -64,6 +65,8 @@ def _common_fields(table: Table, time: Column, reserved: list[Column | None]) ->
 
 def _replicates(table: Table, column: Column) -> tuple[tuple[str, ...], np.ndarray]:
     table.refuse(column, column.where(map(is_missing, column.texts)), "is a missing value, but every row needs an id.")
+    totals = column.where(text.casefold().rstrip(":") in _TOTALS for text in column.texts)
+    table.refuse(column, totals, "is a row worked out from the others, not a replicate. Remove it.")
     spelled = [_replicate_label(text) for text in column.texts]
     labels = sorted(sorted(set(spelled)), key=len)  # 9 before 10
     position = {label: index for index, label in enumerate(labels)}
@@ -138,7 +141,7 @@ def _variables(
 
 
 def _entry(place: str, statistic: str, variable: str, other: str) -> tuple[str, ...]:
-    statistic = require(statistic.strip(), _STATISTICS, place, "a statistic (mean, variance or covariance)")
+    statistic = require(statistic.strip(), _STATISTICS, place, "a statistic")
     variable, other = bare(variable), bare(other)
     if not variable:
         raise SojournError(f"{place}: column 'variable' is empty.")

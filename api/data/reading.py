@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...runtime.errors import SojournError, SojournWarning
+from .cells import is_number
 from .cleaning import clean
 from .dataset import Data
 from .names import listed, match
@@ -38,6 +39,8 @@ def read_table(source: TableSource, *, names: Sequence[str] = (), sheet: str | N
     A header that stands for one of `names` takes that spelling, and must head numbers. Other text columns are left out.
     """
     table = load_table(source, sheet=sheet)
+    if any(is_number(column.header) for column in table.columns):
+        raise SojournError(f"{table.source}: there is no header. Name each column in the first row.")
     numeric, ignored = table.split(table.columns, complete=True)
     columns = {match(label, names, table.source) or label: values for label, values in numeric.items()}
     if len(columns) < len(numeric):

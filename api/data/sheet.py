@@ -34,6 +34,10 @@ class Sheet:
         for array in self.arrays.values():
             array.flags.writeable = False
 
+    def __reduce__(self) -> tuple[type["Sheet"], tuple[Any, ...]]:
+        """Through the constructor, so that a copy is read-only too."""
+        return Sheet, tuple(self.content.values())
+
     @property
     def is_summary(self) -> bool:
         return self.estimates is not None

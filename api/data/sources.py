@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # for text without a byte-order mark
 _DELIMITERS = "\t;,"
 _CHUNK_ROWS = 500  # few enough that rows die young, out of the garbage collector's way
 _MAX_COLUMNS = 1000
@@ -62,7 +63,7 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
 def _from_text(name: str, content: bytes) -> Table:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup if content else ""
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup if content else ""
     lines = io.StringIO(text, newline=None)
     top = list(islice(lines, SEARCHED_ROWS))
     delimiter = max(_DELIMITERS, key=lambda delimiter: _delimiter_score(top, delimiter))
@@ -105,7 +106,7 @@ def _from_workbook(name: str, content: bytes, wanted: str | None) -> Table:
             titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
         else:
             titles = [require(wanted, [sheet.name for sheet in sheets], name, "a sheet")]
-        grids = {title: _sheet_cells(book.get_sheet_by_name(title)) for title in titles}
+        grids = {title: _sheet_cells(book.get_sheet_by_name(title, load_merged_cells=False)) for title in titles}
     except CalamineError as error:
         raise SojournError(f"{name}: cannot read the workbook: {error}.") from None
     headers = {title: header for title, grid in grids.items() if (header := find_header(grid[:SEARCHED_ROWS]))}

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ...runtime.errors import SojournError, SojournWarning
-from .cells import ABSENT, Column, is_number, may_be_thousands
+from .cells import ABSENT, Column, may_be_thousands, shows_decimal
 from .names import bare, folded, quoted
 
 _NOTES = frozenset({"note", "notes", "comment", "comments", "remark", "remarks"})
@@ -78,8 +78,11 @@ class Table:
     @cached_property
     def _doubtful_marks(self) -> str:
         """The marks that the rest of the table does not show to be decimal."""
-        columns = [column for column in self.columns if _is_numeric(column) and folded(column.header) != "replicate"]
-        comma, point = (any(_shows_decimal(mark, column) for column in columns) for mark in ",.")
+        columns = [column for column in self.columns if folded(column.header) != "replicate" and _is_numeric(column)]
+        comma, point = (
+            any(shows_decimal(mark, text) for column in columns for text in column.texts if mark in text)
+            for mark in ",."
+        )
         point_is_usual = not comma and (point or self.delimiter != ";")
         return ("" if comma and not point else ",") + ("" if point_is_usual else ".")
 
@@ -115,7 +118,3 @@ class Table:
 def _is_numeric(column: Column) -> bool:
     numbers, words = int(np.isfinite(column.values).sum()), int(column.words.sum())
     return numbers >= max(1, words) and folded(column.header) not in _NOTES
-
-
-def _shows_decimal(mark: str, column: Column) -> bool:
-    return any(mark in text and is_number(text) and not may_be_thousands(text) for text in column.texts)
