@@ -1,0 +1,61 @@
+"""Phase-type waiting times, and the ways to combine them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from .graph import Value
+
+Phases = dict[int, Value]
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A Markov chain on phases. The wait ends when it exits."""
+
+    size: int
+    entry: Phases  # probabilities
+    moves: tuple[Phases, ...]  # for each phase, the rate to each other phase
+    exits: Phases  # rates
+    is_erlang: bool = False
+
+
+def erlang(step_rate: Value, steps: int) -> Clock:
+    moves = (*({phase + 1: step_rate} for phase in range(steps - 1)), {})
+    return Clock(steps, {0: 1.0}, moves, {steps - 1: step_rate}, is_erlang=True)
+
+
+def joint(choices: Sequence[Phases]) -> Iterator[tuple[tuple[int, ...], Value]]:
+    """Each way to draw one phase from each of independent distributions, with its probability."""
+    for draw in itertools.product(*(choice.items() for choice in choices)):
+        yield tuple(phase for phase, _ in draw), math.prod((chance for _, chance in draw), start=1.0)  # type: ignore[arg-type]
+
+
+def replaced(phases: tuple[int, ...], position: int, phase: int) -> tuple[int, ...]:
+    return (*phases[:position], phase, *phases[position + 1 :])
+
+
+def combined_size(clocks: Sequence[Clock], *, last: bool) -> int:
+    return math.prod(clock.size + last for clock in clocks) - last
+
+
+def combine(clocks: Sequence[Clock], *, last: bool) -> Clock:
+    """The first, or the last, of independent waits. For the last, a clock that has run out rests in an extra phase."""
+    every = itertools.product(*(range(clock.size + last) for clock in clocks))
+    index = {phases: i for i, phases in enumerate(itertools.islice(every, combined_size(clocks, last=last)))}
+    moves: list[Phases] = [{} for _ in index]
+    exits: Phases = {}
+    for phases, i in index.items():
+        for position, (clock, phase) in enumerate(zip(clocks, phases, strict=True)):
+            if phase == clock.size:
+                continue
+            for target, rate in clock.moves[phase].items():
+                moves[i][index[replaced(phases, position, target)]] = rate
+            if phase in clock.exits:
+                if (resting := replaced(phases, position, clock.size)) in index:
+                    moves[i][index[resting]] = clock.exits[phase]
+                else:
+                    exits[i] = exits.get(i, 0.0) + clock.exits[phase]
+    entry = {index[phases]: chance for phases, chance in joint([clock.entry for clock in clocks])}
+    return Clock(len(index), entry, tuple(moves), exits)

@@ -1,0 +1,1 @@
+"""Kinds of loop -> formulas (sympy) -> source (Jinja). It runs only when the cache lacks a kernel."""

@@ -1,0 +1,127 @@
+"""The formulas of each kind of loop, derived with sympy."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+
+from ..equations.kinds import Descent, Expectation, Formula, Kind, Shape, Statistic
+
+
+def _function(name: str, *derivatives: Callable[..., Any]) -> Any:
+    """A function of the lanes library, which sympy must differentiate but leave as written."""
+
+    def fdiff(self: Any, position: int = 1) -> Any:
+        return derivatives[position - 1](*self.args)
+
+    return type(name, (sympy.Function,), {"fdiff": fdiff})
+
+
+_positive = _function("positive", lambda x: sympy.S.Zero)
+_POWER_RULES = (lambda x, p: p * _slope_power(x, p - 1), lambda x, p: sympy.log(x) * _slope_power(x, p))
+_slope_power: Any = _function("slope_power", *_POWER_RULES)
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "zero": lambda: sympy.S.Zero,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "neg": operator.neg,
+    "min": _function("minimum", lambda a, b: _positive(b - a), lambda a, b: 1 - _positive(b - a)),
+    "max": _function("maximum", lambda a, b: _positive(a - b), lambda a, b: 1 - _positive(a - b)),
+    "abs": _function("abs", lambda x: 2 * _positive(x) - 1),
+    "positive": _positive,
+    "nonnegative": _function("nonnegative", lambda x: sympy.S.One),
+    "sqrt": sympy.sqrt,
+    "exp": sympy.exp,
+    "log": sympy.log,
+    "sin": sympy.sin,
+    "cos": sympy.cos,
+    "power": _function("power", *_POWER_RULES),
+    "species_power": _function("species_power", *_POWER_RULES),
+}
+
+
+@dataclass(frozen=True)
+class Body:
+    """One pass of a loop."""
+
+    title: str
+    width: int
+    reads: list[tuple[sympy.Symbol, str, int]]  # symbol, array, column
+    steps: list[tuple[sympy.Symbol, sympy.Expr]]
+    writes: list[tuple[int, sympy.Expr]]  # column, value
+    action: str
+
+
+@functools.lru_cache(maxsize=1024)
+def derive(kind: Kind) -> Body:
+    return _descent(kind) if isinstance(kind, Descent) else _formula(kind)
+
+
+def _descent(kind: Descent) -> Body:
+    """With Δ the products' means less the source's:  dm/dt = k Δ  and  dV/dt = k (Σ V_products − V + Δ Δᵀ)."""
+
+    def symbols(who: str, statistics: Sequence[Statistic]) -> dict[Statistic, sympy.Symbol]:
+        return {s: sympy.Symbol(f"{who}_{'mean' if len(s) == 1 else 'cov'}{'_'.join(map(str, s))}") for s in statistics}
+
+    rate, own = sympy.Symbol("rate"), symbols("source", kind.source)
+    products = [(count, symbols(f"product{i}", has)) for i, (count, has) in enumerate(kind.products)]
+    gain = {s: sum(count * rows.get(s, 0) for count, rows in products) - own[s] for s in own}
+    change = {s[0]: sympy.Symbol(f"change{s[0]}") for s in own if len(s) == 1}
+    values = {s: change[s[0]] if len(s) == 1 else gain[s] + change[s[0]] * change[s[1]] for s in kind.written}
+    rows = [*own.values(), *(symbol for _, named in products for symbol in named.values())]
+    offspring = sum(count for count, _ in products)
+    return Body(
+        title="Steps along a channel" if kind.action == "set" else f"Jumps that leave {offspring} observed descendant(s)",
+        width=1 + len(rows),
+        reads=[(rate, "c", 0), *((symbol, "y", 1 + column) for column, symbol in enumerate(rows))],
+        steps=[(symbol, gain[a,]) for a, symbol in change.items()],
+        writes=[(1 + kind.source.index(s), rate * value) for s, value in values.items()],
+        action=kind.action,
+    )
+
+
+def _formula(kind: Formula) -> Body:
+    reads: list[tuple[sympy.Symbol, str, int]] = []
+
+    def build(shape: Shape) -> sympy.Expr:
+        if isinstance(shape, str):
+            reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, len(reads) + 1))
+            return reads[-1][0]
+        op, arguments = shape[0], [build(part) for part in shape[1:]]
+        return _expectation(op, arguments) if isinstance(op, Expectation) else OPERATIONS[op](*arguments)
+
+    steps, (value,) = sympy.cse(build(kind.shape), sympy.numbered_symbols("part"))
+    title = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}[kind.action]
+    return Body(title, len(reads) + 1, reads, steps, [(0, value)], kind.action)
+
+
+def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr:
+    """Over a Gaussian, E[f] = exp(½ Σ Cᵢⱼ ∂ᵢ∂ⱼ) f at the mean. Three terms are exact up to degree five."""
+    means, coefficients = arguments[: wanted.variables], arguments[wanted.variables :]
+    covariances = coefficients[wanted.coefficients :]
+
+    def build(shape: Shape) -> sympy.Expr:
+        if shape[0] in ("y", "c"):
+            return (means if shape[0] == "y" else coefficients)[shape[1]]
+        return OPERATIONS[shape[0]](*map(build, shape[1:]))
+
+    def series(term: sympy.Expr) -> Iterator[sympy.Expr]:
+        pairs = list(zip(itertools.combinations_with_replacement(means, 2), covariances, strict=False))
+        for order in itertools.count(1):
+            yield term
+            term = sympy.Add(*(c * term.diff(a).diff(b) / (order * (1 + (a == b))) for (a, b), c in pairs))
+            if term == 0:
+                return
+
+    law = build(wanted.law)
+    function = law if wanted.derivative is None else law.diff(means[wanted.derivative])
+    # Other laws keep terms of first order in C: in dC/dt, the gradient is multiplied by C already.
+    terms = 3 if law.is_polynomial(*means) else 2 if wanted.derivative is None else 1
+    return sympy.Add(*itertools.islice(series(function), terms))

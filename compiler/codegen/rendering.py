@@ -1,0 +1,55 @@
+"""Formulas -> Numba source. Every identifier is ours: no text of a model gets here."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+import sympy
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from ..equations.kinds import Kind
+from .derivation import derive
+
+
+class _LanesPrinter(StrPrinter):
+    def _print_Integer(self, number: Any) -> str:
+        return f"{number.p}.0"
+
+    def _print_Zero(self, number: Any) -> str:
+        return "0.0"
+
+    def _print_Rational(self, number: Any) -> str:
+        return repr(number.p / number.q)
+
+    def _print_Pow(self, power: Any, rational: bool = False) -> str:
+        base, exponent = power.args
+        if exponent.is_negative:
+            return f"(1.0/{self.parenthesize(sympy.Pow(base, -exponent), PRECEDENCE['Mul'])})"
+        if exponent == sympy.S.Half:
+            return f"sqrt({self._print(base)})"
+        if exponent.is_Integer:
+            return f"({'*'.join([self.parenthesize(base, PRECEDENCE['Mul'])] * int(exponent))})"
+        return f"power({self._print(base)}, {self._print(exponent)})"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sojourn.templates", ""),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["code"] = _LanesPrinter().doprint
+    return environment
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(**values)
+
+
+def rhs_source(kinds: Sequence[Kind]) -> str:
+    return render("rhs.py.jinja", bodies=[derive(kind) for kind in kinds])

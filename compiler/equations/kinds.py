@@ -1,0 +1,72 @@
+"""A right-hand side is a few kinds of loop, each run over its entries in a table.
+
+The kinds are the structure: they alone decide the kernel. Step counts change only the number of entries. In an entry, an
+int is a row of the state, and any other value is a coefficient.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..graph import Value
+
+Statistic = tuple[int, ...]  # (a,) is the mean of observable a; (a, b) with a <= b is a covariance
+# A tree of (op, *arguments). Its leaves, "y" for a row and "c" for a coefficient, take an entry's columns in order.
+Shape = Any
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Works out a shape for the entry's first column: a coefficient to store, or a derivative to set or add to."""
+
+    phase: int  # loops run in order of phase
+    action: Literal["store", "set", "add"]
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Descent:
+    """A jump's terms in the backward equations. Its columns are the rate, the source's rows, then each product's."""
+
+    phase: int
+    action: Literal["set", "add"]
+    source: tuple[Statistic, ...]
+    written: tuple[Statistic, ...]
+    products: tuple[tuple[int, tuple[Statistic, ...]], ...]  # how many, and the statistics that are not always zero
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """An operation in a shape: the closed expectation of a rate law, or of its derivative by one variable.
+
+    Its arguments are the variables' means, the law's coefficients and, for normal closure, the variables' covariances.
+    The law's leaves are ("y", variable) and ("c", coefficient).
+    """
+
+    law: Shape
+    variables: int
+    coefficients: int
+    derivative: int | None
+    normal: bool
+
+
+Kind = Formula | Descent
+Loops = dict[Kind, list[tuple[Any, ...]]]
+
+FIRST_PHASE, LAST_PHASE = 0, 1_000_000
+CLEAR = Formula(FIRST_PHASE, "set", ("zero",))
+
+
+@dataclass(frozen=True)
+class Equations:
+    size: int
+    loops: Loops
+    initial: dict[int, Value]  # the rest start at zero
+    floor: Value  # the size below which errors count absolutely
+    label: Callable[[int], str]  # of a row
+    form: str  # what kind of equations these are
+    results: list[Value] = field(default_factory=list)  # the statistics that were asked for
+    events: list[tuple[float, dict[int, Value]]] = field(default_factory=list)
+    floor_follows_state: bool = False
+    guarded: tuple[int, ...] = ()
+    approximation: str | None = None

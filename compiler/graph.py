@@ -1,0 +1,192 @@
+"""Arithmetic that waits for run time. A value is a float when it is known, and a node of a graph when it is not."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+# How often a node changes: once a solve, with the time or the data, or with the state.
+STEADY, TIMED, STATEFUL = range(3)
+
+
+class Node:
+    """An operation on values, or a leaf: "input", "state", "data", "time", or "missing" for a parameter with no value.
+
+    The operators drop zeros and ones. Users' expressions go through `apply`, which does not, so that the shape of a
+    kernel never depends on a parameter's value.
+    """
+
+    __slots__ = ("arguments", "detail", "level", "op")
+    __array_ufunc__ = None
+
+    def __init__(self, op: str, arguments: tuple["Value", ...], level: int, detail: Any = None) -> None:
+        self.op, self.arguments, self.level, self.detail = op, arguments, level, detail
+
+    def __add__(self, other: "Value") -> "Value":
+        return self if other == 0 else apply("add", self, other)
+
+    def __sub__(self, other: "Value") -> "Value":
+        return self if other == 0 else 0.0 if other is self else apply("sub", self, other)
+
+    def __rsub__(self, other: float) -> "Value":
+        return -self if other == 0 else apply("sub", other, self)
+
+    def __mul__(self, other: "Value") -> "Value":
+        return 0.0 if other == 0 else self if other == 1 else apply("mul", self, other)
+
+    def __truediv__(self, other: "Value") -> "Value":
+        return self if other == 1 else apply("div", self, other)
+
+    def __rtruediv__(self, other: float) -> "Value":
+        return 0.0 if other == 0 else apply("div", other, self)
+
+    def __neg__(self) -> "Value":
+        return apply("neg", self)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+Value = float | Node
+TIME = Node("time", (), TIMED)
+
+
+@functools.cache
+def state(row: int) -> Node:
+    return Node("state", (), STATEFUL, row)
+
+
+@functools.cache
+def argument(position: int) -> Node:
+    return Node("input", (), STEADY, position)
+
+
+def datum(column: int) -> Node:
+    return Node("data", (), TIMED, column)
+
+
+def level(value: Value) -> int:
+    return value.level if isinstance(value, Node) else STEADY
+
+
+_NUMPY: dict[str, Callable[..., Any]] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "neg": np.negative,
+    "min": np.minimum,
+    "max": np.maximum,
+    "abs": np.abs,
+    "positive": lambda x: np.heaviside(x, 0.0),
+    "nonnegative": lambda x: np.where(x >= -1e-12, x, np.nan),
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "log": np.log,
+    "sin": np.sin,
+    "cos": np.cos,
+    "power": np.power,
+    "species_power": lambda x, p: np.power(np.where(p % 1 == 0, x, np.maximum(x, 0)), p),
+}
+
+
+def apply(op: str, *arguments: Value) -> Value:
+    levels = [value.level for value in arguments if isinstance(value, Node)]
+    if levels:
+        return Node(op, arguments, max(levels))
+    with np.errstate(all="ignore"):
+        return float(_NUMPY[op](*arguments))
+
+
+def log(value: Value) -> Value:
+    return apply("log", value)
+
+
+def total(values: Iterable[Value]) -> Value:
+    return sum(values, 0.0)
+
+
+def fold(op: str, values: Iterable[Value]) -> Value:
+    return functools.reduce(functools.partial(apply, op), values)
+
+
+def share(part: Value, whole: Value) -> Value:
+    """part / whole, and zero for 0 / 0."""
+    return apply("div", part, whole + 1e-30)
+
+
+def ordered(roots: Iterable[Value], known: Callable[[Node], bool] = lambda node: False) -> Iterator[Node]:
+    """Each node that the roots need, once, after its arguments. It does not look inside `known` nodes."""
+    seen: set[Node] = set()
+    for root in roots:
+        stack = [(root, False)]
+        while stack:
+            node, ready = stack.pop()
+            if ready:
+                yield node  # type: ignore[misc]
+            elif isinstance(node, Node) and node not in seen and not known(node):
+                seen.add(node)
+                stack.append((node, True))
+                stack += [(value, False) for value in reversed(node.arguments)]
+
+
+def substitute(roots: Sequence[Value], leaf: Callable[[Node], Any], operate: Callable[..., Any] = apply) -> list[Any]:
+    """The roots, rebuilt by operate(op, *arguments) on other leaves."""
+    new: dict[Any, Any] = {}
+    for node in ordered(roots):
+        new[node] = operate(node.op, *(new.get(a, a) for a in node.arguments)) if node.arguments else leaf(node)
+    return [new.get(root, root) for root in roots]
+
+
+def evaluate(roots: Sequence[Value], inputs: np.ndarray) -> np.ndarray:
+    """Steady values for rows of inputs, as (rows, roots)."""
+
+    def leaf(node: Node) -> np.ndarray:
+        if node.op == "missing":
+            raise node.detail()
+        return inputs[:, node.detail]
+
+    table = np.empty((len(inputs), len(roots)))
+    with np.errstate(all="ignore"):
+        for column, value in enumerate(substitute(roots, leaf, lambda op, *arguments: _NUMPY[op](*arguments))):
+            table[:, column] = value
+    return table
+
+
+def states_read(*roots: Value) -> list[int]:
+    return [node.detail for node in ordered(roots, lambda node: node.level < STATEFUL) if node.op == "state"]
+
+
+def reads_time(*roots: Value) -> bool:
+    return any(node is TIME for node in ordered(roots, lambda node: node.level == STEADY))
+
+
+Affine = dict[int | None, Value]
+
+
+def affine(root: Value) -> Affine | None:
+    """The value as a weight for each state that it reads, and an offset under None. None if it is not linear."""
+    forms: dict[Any, Affine] = {}
+
+    def form(value: Value) -> Affine:
+        return forms.get(value) or {None: value}
+
+    for node in ordered([root], lambda node: node.level < STATEFUL):
+        first, last = (node.arguments[0], node.arguments[-1]) if node.arguments else (0.0, 0.0)
+        if node.op == "state":
+            forms[node] = {node.detail: 1.0, None: 0.0}
+        elif node.op in ("add", "sub"):
+            sign, combined = 1.0 if node.op == "add" else -1.0, dict(form(first))
+            for key, weight in form(last).items():
+                combined[key] = combined.get(key, 0.0) + sign * weight
+            forms[node] = combined
+        elif node.op == "neg":
+            forms[node] = {key: -weight for key, weight in form(first).items()}
+        elif node.op in ("mul", "div") and level(last) < STATEFUL:
+            factor = last if node.op == "mul" else apply("div", 1.0, last)
+            forms[node] = {key: weight * factor for key, weight in form(first).items()}
+        elif node.op == "mul" and level(first) < STATEFUL:
+            forms[node] = {key: first * weight for key, weight in form(last).items()}
+        else:
+            return None
+    return form(root)

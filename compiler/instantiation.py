@@ -1,0 +1,244 @@
+"""Definition + parameter values -> network. Whatever is wrong with the numbers is found here."""
+
+import dataclasses
+import functools
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+from ..runtime.errors import SojournError
+from ..runtime.priors import Prior
+from . import clocks, graph, noise
+from .clocks import Clock
+from .graph import STATEFUL, STEADY, Node, Value, apply
+from .language import syntax
+from .language.checker import Definition
+from .language.diagnostics import ModelError, Span
+from .language.syntax import Call, Expression, Name, Number
+from .language.vocabulary import OPERATORS, WAITS
+from .network import Channel, Check, Counts, Event, Network, Noise
+
+MAX_PHASES = 2_000
+MAX_REACTANTS = 100
+
+
+def instantiate(definition: Definition, values: Mapping[str, Value]) -> Network:
+    """`values` holds the `vary` numbers, and any parameters to set apart from the file."""
+    return _Instantiation(definition, values).network()
+
+
+def _is_monomial(value: Value) -> bool:
+    """Made of species by products, quotients and sums, so negative only through a solver's overshoot."""
+    nodes = graph.ordered([value], lambda node: node.level < STATEFUL)
+    return graph.level(value) == STATEFUL and all(
+        node.op in ("state", "mul", "div") or (node.op == "add" and min(map(graph.level, node.arguments)) == STATEFUL)
+        for node in nodes
+    )
+
+
+def _call(call: Call, arguments: list[Value]) -> Value:
+    op, first = OPERATORS.get(call.function, call.function), arguments[0]
+    exponent = call.arguments[-1]
+    if op == "power" and isinstance(first, Node) and isinstance(exponent, Number) and exponent.value in range(1, 9):
+        return graph.fold("mul", [first] * int(exponent.value))
+    if op in ("power", "sqrt") and _is_monomial(first):
+        return apply("species_power", first, arguments[1] if op == "power" else 0.5)
+    if op == "log10":
+        return apply("div", graph.log(first), math.log(10)) if isinstance(first, Node) or first <= 0 else math.log10(first)
+    return graph.fold(op, arguments) if op in ("min", "max") else apply(op, *arguments)
+
+
+class _Instantiation:
+    def __init__(self, definition: Definition, values: Mapping[str, Value]) -> None:
+        self.definition = definition
+        self.index = {name: s for s, name in enumerate(definition.species)}
+        self.checks: dict[Value, Check] = {}
+        self.quantities: dict[str, Value] = {
+            name: Node("missing", (), STEADY, functools.partial(_no_value, prior))
+            for name, prior in definition.priors.items()
+        }
+        self.quantities |= {name: self.value(s.value) for name, s in definition.fixed.items() if name not in values}
+        self.quantities |= values
+        for name, expression in definition.named.items():
+            self.quantities[name] = self.value(expression)
+
+    def value(self, expression: Expression) -> Value:
+        stack: list[Value] = []
+        for node in syntax.walk(expression):
+            if isinstance(node, Number):
+                stack.append(node.value)
+            elif isinstance(node, Name):
+                stack.append(self.lookup(node.text))
+            else:
+                stack[-len(node.arguments) :] = [_call(node, stack[-len(node.arguments) :])]
+        return stack[0]
+
+    def lookup(self, name: str) -> Value:
+        return graph.TIME if name == "t" else graph.state(self.index[name]) if name in self.index else self.quantities[name]
+
+    def constant(self, expression: Expression, what: str, *, finite: bool = True) -> float:
+        value = self.value(expression)
+        if isinstance(value, Node):
+            raise ModelError(expression.span, f"{what} must be one number for the whole batch.", "Give it one value.")
+        if finite and not math.isfinite(value):
+            raise ModelError(expression.span, f"{what} is {value:g}.", "It must be a finite number.")
+        return value
+
+    def require(self, value: Value, span: Span, problem: str, remedy: str = "") -> Value:
+        """The value, checked as soon as it is known: now, before each solve, or in the kernel."""
+        check = Check(value, span, problem, remedy)
+        if not isinstance(value, Node):
+            check.enforce(value)
+        elif value.level == STEADY:
+            self.checks.setdefault(value, check)
+        else:
+            return apply("nonnegative", value)
+        return value
+
+    def network(self) -> Network:
+        definition = self.definition
+        start = self.constant(definition.start, "The start time") if definition.start else 0.0
+        channels = tuple(self.channel(reaction) for reaction in definition.reactions)
+        counted = {s for channel in channels for s in (*channel.reactants, *channel.products)}
+        noises = {name: self.noise(call) for name, call in definition.noises.items()}
+        return Network(
+            definition=definition,
+            species=tuple(definition.species),
+            means=tuple(self.mean(species, s in counted) for s, species in enumerate(definition.species.values())),
+            covariances=self.covariances(),
+            start=start,
+            channels=_named_apart(channels),
+            derivatives={self.index[name]: self.value(s.value) for name, s in definition.derivatives.items()},
+            events=tuple(sorted((self.event(event, start) for event in definition.events), key=lambda e: e.time)),
+            observables={
+                name: self.value(value) if value else noise.centre(noises[name])
+                for name, value in definition.observables.items()
+            },
+            noises=noises,
+            priors={name: self.prior(prior) for name, prior in definition.priors.items()},
+            quantities=self.quantities,
+            checks=tuple(self.checks.values()),
+        )
+
+    def mean(self, species: syntax.Species, counted: bool) -> Value:
+        value, what = self.value(species.mean), f"The initial amount of '{species.name.text}'"
+        if counted:
+            return self.require(value, species.mean.span, what + " is {:g}", "It must be finite and not negative.")
+        return value if isinstance(value, Node) else self.constant(species.mean, what)
+
+    def covariances(self) -> dict[tuple[int, int], Value]:
+        given: dict[tuple[int, int], Value] = {}
+        spans: dict[int, Span] = {}
+        for line in self.definition.covariances:
+            a, b = (self.index[name.text] for name in line.pair)
+            given[a, b] = given[b, a] = self.value(line.value)
+            if a == b:
+                problem = f"The initial variance of '{line.pair[0].text}' is {{:g}}"
+                self.require(given[a, a], line.value.span, problem, "It must be finite and not negative.")
+            else:
+                spans[a] = spans[b] = line.span
+        # Eliminating a positive semi-definite matrix meets no negative pivot. The slack admits a singular one.
+        rest = {(a, b): given.get((a, b), 0.0) for a in spans for b in spans}
+        for position, p in enumerate(order := sorted(spans)):
+            pivot = rest[p, p] + 1e-9 * given.get((p, p), 0.0)
+            remedy = "A covariance can be at most sqrt(var(X) var(Y)) in size, and the whole matrix must be consistent."
+            self.require(pivot, spans[p], "The initial covariance matrix is not positive semi-definite", remedy)
+            for a in order[position + 1 :]:
+                for b in order[position + 1 :]:
+                    rest[a, b] = rest[a, b] - graph.share(rest[a, p] * rest[p, b], pivot)
+        return given
+
+    def prior(self, prior: syntax.Prior) -> Prior:
+        arguments = tuple(self.constant(argument, "A prior's argument") for argument in prior.law.arguments)
+        bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds] or [-math.inf, math.inf]
+        try:
+            return Prior(prior.law.function, arguments, (bounds[0], bounds[1]))
+        except SojournError as error:
+            raise ModelError(prior.span, str(error)) from None
+
+    def noise(self, call: Call) -> Noise:
+        arguments = tuple(map(self.value, call.arguments))
+        for position in noise.POSITIVE_ARGUMENTS[call.function]:
+            if not isinstance(value := arguments[position], Node) and not 0 < value < math.inf:
+                problem = f"This argument of '{call.function}' is {value:g}."
+                raise ModelError(call.arguments[position].span, problem, "It must be positive and finite.")
+        return Noise(call.span, call.function, arguments)
+
+    def event(self, event: syntax.Event, start: float) -> Event:
+        time = self.constant(event.time, "An event's time")
+        if time < start:
+            raise ModelError(event.time.span, f"This event, at {time:g}, comes before the start, at {start:g}.")
+        values = [self.value(value) for _, value in event.changes]
+        values = graph.substitute(values, lambda leaf: time if leaf is graph.TIME else leaf)
+        return Event(event.span, time, {self.index[n.text]: v for (n, _), v in zip(event.changes, values, strict=True)})
+
+    def counts(self, side: syntax.Side) -> Counts:
+        counts: Counts = Counter()
+        for count, name in side:
+            counts[self.index[name.text]] += count
+        return dict(sorted(counts.items()))
+
+    def channel(self, reaction: syntax.Reaction) -> Channel:
+        sides, law = (self.counts(reaction.reactants), self.counts(reaction.products)), reaction.law
+        names = list(self.index)
+        written = (" + ".join(f"{f'{n} ' * (n > 1)}{names[s]}" for s, n in side.items()) or "0" for side in sides)
+        make = functools.partial(Channel, reaction.label or " -> ".join(written), reaction.span, *sides)
+        order = sum(sides[0].values())
+        if order > MAX_REACTANTS:
+            raise ModelError(reaction.span, f"A reaction may have at most {MAX_REACTANTS} reactants.")
+        if isinstance(law, Call) and law.function == "propensity":
+            return make(propensity=self.value(law.arguments[0]))
+        return make(rate=self.rate(law)) if order > 1 else make(clock=self.clock(law))
+
+    def rate(self, rate: Expression) -> Value:
+        problem = f"The rate '{' '.join(rate.span.text.split())[:60]}' is {{:g}}"
+        return self.require(self.value(rate), rate.span, problem, "A rate must be finite and not negative.")
+
+    def clock(self, law: Expression) -> Clock:
+        if not isinstance(law, Call) or law.function not in WAITS:
+            return clocks.erlang(self.rate(law), 1)
+        if law.function == "erlang":
+            steps = self.constant(law.arguments[1], "The step count")
+            if not 1 <= round(steps) <= MAX_PHASES or abs(steps - round(steps)) > 1e-9:
+                remedy = f"It must be a whole number from 1 to {MAX_PHASES:,}."
+                raise ModelError(law.arguments[1].span, f"The step count is {steps:g}.", remedy)
+            return clocks.erlang(self.rate(law.arguments[0]) * float(round(steps)), round(steps))
+        if law.function == "phasetype":
+            return self.phase_type(*law.arguments)  # type: ignore[arg-type]
+        parts, last = [self.clock(part) for part in law.arguments], law.function == "last"
+        if (size := clocks.combined_size(parts, last=last)) > MAX_PHASES:
+            raise ModelError(law.span, f"This wait needs {size:,} phases; the limit is {MAX_PHASES:,}.", "Use fewer steps.")
+        return clocks.combine(parts, last=last)
+
+    def phase_type(self, alpha: Call, matrix: Call) -> Clock:
+        entry = [self.require(self.value(p), p.span, "This starting probability is {:g}") for p in alpha.arguments]
+        self.require(1e-9 - apply("abs", graph.total(entry) - 1.0), alpha.span, "The probabilities in alpha must sum to 1")
+        moves, exits = [], {}
+        for i, row in enumerate(matrix.arguments):
+            assert isinstance(row, Call)
+            rates = {j: self.rate(rate) for j, rate in enumerate(row.arguments) if j != i}
+            moves.append({j: rate for j, rate in rates.items() if rate != 0})
+            leaving = -self.value(row.arguments[i])
+            rest = leaving - graph.total(moves[i].values())
+            remedy = "The diagonal holds minus the total rate of leaving the phase."
+            checked = self.require(rest + 1e-9 * leaving, row.span, "This row of S sums to more than zero", remedy)
+            if (rate := apply("max", apply("min", rest, checked), 0.0)) != 0:
+                exits[i] = rate
+        return Clock(len(entry), {i: p for i, p in enumerate(entry) if p != 0}, tuple(moves), exits)
+
+
+def _no_value(prior: syntax.Prior) -> ModelError:
+    name = prior.name.text
+    remedy = f"Give it one with --set {name}=..., with params=, or with a line '{name} = ...'."
+    return ModelError(prior.name.span, f"'{name}' is estimated, so it has no value to simulate with.", remedy)
+
+
+def _named_apart(channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+    """Parallel channels without labels are numbered."""
+    uses, seen = Counter(channel.name for channel in channels), Counter[str]()
+    named = []
+    for channel in channels:
+        seen[channel.name] += 1
+        twin = uses[channel.name] > 1
+        named.append(dataclasses.replace(channel, name=f"{channel.name} ({seen[channel.name]})") if twin else channel)
+    return tuple(named)

@@ -1,0 +1,209 @@
+"""Text -> statements."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable, Iterator
+
+from ...runtime.errors import suggestion
+from . import syntax
+from .arithmetic import condition, expression
+from .diagnostics import ModelError, Source, Span
+from .scanner import COUNT, INTEGER, NAME, Scanner
+from .syntax import Call, Name, Side, Statement
+
+MAX_CHARACTERS = 2_000_000
+PLACEMENTS = ("synchronous", "uniform", "stationary")
+
+_DEFINITION = re.compile(rf"{NAME.pattern}[^\S\n]*[=~']")
+_REACTION = re.compile(r"[^\n#]*?(?:->|→|⇌|↔)")
+_LABEL = re.compile(rf"{NAME.pattern}[^\S\n]*:")
+_REACTION_FORM = "A reaction reads 'X + Y -> 2 Z @ rate', with 0 for nothing."
+Statements = Iterator[Statement]
+
+
+@functools.lru_cache(maxsize=64)
+def parse(source: Source) -> tuple[Statement, ...]:
+    if len(source.text) > MAX_CHARACTERS:
+        raise ModelError(Span(source, 0, 0), f"A model file may hold at most {MAX_CHARACTERS:,} characters.")
+    scanner, statements = Scanner(source), []
+    scanner.skip(lines=True)
+    while scanner.position < len(scanner.text):
+        line = list(_line(scanner))
+        if scanner.word("if"):
+            test = condition(scanner)
+            line = [dataclasses.replace(statement, condition=test) for statement in line]
+        if not scanner.at_line_end():
+            scanner.fail("the end of the line", "Write one statement a line. Multiplication needs '*'.")
+        statements += line
+        scanner.skip(lines=True)
+    return tuple(statements)
+
+
+def _line(scanner: Scanner) -> Statements:
+    start = scanner.position
+    if scanner.sees(_DEFINITION):
+        return _definition(scanner, start)
+    if scanner.sees(_REACTION):
+        return _reaction(scanner, start)
+    keyword = scanner.name("a statement", _REACTION_FORM)
+    if keyword.text not in _KEYWORDS:
+        remedy = suggestion(keyword.text, _KEYWORDS) or f"{_REACTION_FORM} A parameter reads 'k = 1' or 'k ~ prior'."
+        raise ModelError(keyword.span, f"No statement starts with '{keyword.text}'.", remedy)
+    return _KEYWORDS[keyword.text](scanner, start)
+
+
+def _distribution(scanner: Scanner) -> Call:
+    law = expression(scanner)
+    if not isinstance(law, Call) or not law.function.isidentifier() or law.function == "neg":
+        raise ModelError(law.span, "'~' needs a distribution.", "For instance: uniform(0, 1).")
+    return law
+
+
+def _definition(scanner: Scanner, start: int) -> Statements:
+    name = scanner.name()
+    if scanner.take("~"):
+        law = _distribution(scanner)
+        bounds = expression(scanner) if scanner.word("in") else None
+        if bounds and not (isinstance(bounds, Call) and bounds.function == "[]" and len(bounds.arguments) == 2):
+            raise ModelError(bounds.span, "A truncation needs two bounds.", "For instance: in [0, inf].")
+        yield syntax.Prior(scanner.since(start), name, law, bounds.arguments if isinstance(bounds, Call) else ())
+    else:
+        kind = syntax.Derivative if scanner.take("'") else syntax.Assignment
+        scanner.expect("=")
+        value = expression(scanner)
+        yield kind(scanner.since(start), name, value)
+
+
+def _side(scanner: Scanner) -> Side:
+    terms = []
+    while True:
+        count = scanner.match(COUNT)
+        if count == "0" and not terms and not scanner.sees(NAME):
+            return ()
+        if count:
+            scanner.take("*")
+        name = scanner.name("a species", f"{_REACTION_FORM} Counts are whole numbers.")
+        if count and int(count) == 0:
+            raise ModelError(name.span, f"The count of '{name.text}' is zero.", "Leave the species out.")
+        terms.append((int(count or 1), name))
+        if not scanner.take("+"):
+            return tuple(terms)
+
+
+def _reaction(scanner: Scanner, start: int) -> Statements:
+    label = (scanner.match(_LABEL) or "")[:-1].strip() or None
+    left = _side(scanner)
+    arrow = scanner.take("->", "→", "<->", "⇌", "↔") or scanner.fail("'->' or '<->'", _REACTION_FORM)
+    right = _side(scanner)
+    scanner.expect("@", _REACTION_FORM)
+    law = expression(scanner)
+    yield syntax.Reaction(scanner.since(start), label, left, right, law)
+    if arrow not in ("->", "→"):
+        scanner.expect(",", "A reversible reaction needs two rates: 'A <-> B @ forward, back'.")
+        law = expression(scanner)
+        yield syntax.Reaction(scanner.since(start), label and f"{label} (reverse)", right, left, law)
+
+
+def _listed(scanner: Scanner, what: str) -> Iterator[Name]:
+    yield scanner.name(what)
+    while scanner.take(","):
+        yield scanner.name(what)
+
+
+def _species(scanner: Scanner, start: int) -> Statements:
+    for name in _listed(scanner, "a species' name"):
+        scanner.expect("=", f"Give the initial amount, as in 'species {name.text} = 0'.")
+        mean = expression(scanner)
+        yield syntax.Species(scanner.since(name.span.start), name, mean)
+
+
+def _covariance(scanner: Scanner, start: int) -> Statements:
+    form = "Write 'var(X) = 3' or 'cov(X, Y) = -1.2'."
+    is_variance = scanner.text.startswith("var", start)
+    scanner.expect("(", form)
+    first = second = scanner.name("a species", form)
+    if not is_variance:
+        scanner.expect(",", form)
+        second = scanner.name("a species", form)
+    scanner.expect(")", form)
+    scanner.expect("=", form)
+    value = expression(scanner)
+    yield syntax.Covariance(scanner.since(start), (first, second), value)
+    if scanner.take(","):
+        start = scanner.position
+        if not scanner.word("var", "cov"):
+            scanner.fail("'var' or 'cov'", form)
+        yield from _covariance(scanner, start)
+
+
+def _start(scanner: Scanner, start: int) -> Statements:
+    placement = scanner.word(*PLACEMENTS)
+    time = expression(scanner) if scanner.word("at") else None
+    if not placement and not time:
+        scanner.fail("'synchronous', 'uniform', 'stationary' or 'at'", "For instance: start uniform at 2.")
+    yield syntax.Start(scanner.since(start), placement, time)
+
+
+def _race(scanner: Scanner, start: int) -> Statements:
+    for name in _listed(scanner, "a species"):
+        yield syntax.Race(scanner.since(start), name)
+
+
+def _event(scanner: Scanner, start: int) -> Statements:
+    form = "An event reads 'at 5: X = X + 100'."
+    time, changes = expression(scanner), []
+    scanner.expect(":", form)
+    for name in _listed(scanner, "a species"):
+        scanner.expect("=", form)
+        changes.append((name, expression(scanner)))
+    yield syntax.Event(scanner.since(start), time, tuple(changes))
+
+
+def _observe(scanner: Scanner, start: int) -> Statements:
+    for name in _listed(scanner, "an observable's name"):
+        value = expression(scanner) if scanner.take("=") else None
+        noise = _distribution(scanner) if not value and scanner.take("~") else None
+        yield syntax.Observe(scanner.since(start), name, value, noise)
+
+
+def _choice(scanner: Scanner) -> int | str:
+    if digits := scanner.match(INTEGER):
+        return int(digits)
+    return scanner.name("a whole number or a word", "For instance: 'vary n in 1..5' or 'vary path in chain, fork'.").text
+
+
+def _vary(scanner: Scanner, start: int) -> Statements:
+    variables = list(_listed(scanner, "a variable's name"))
+    if not scanner.word("in"):
+        scanner.fail("'in'", "For instance: vary n, m in 1..5.")
+    values: range | tuple[int | str, ...]
+    listed = [_choice(scanner)]
+    if isinstance(listed[0], int) and scanner.take(".."):
+        values = range(listed[0], int(scanner.match(INTEGER) or scanner.fail("a whole number")) + 1)
+        if not values:
+            raise ModelError(scanner.since(start), "This range is empty.", "Put the smaller number first.")
+    else:
+        while scanner.take(","):
+            listed.append(_choice(scanner))
+        values = tuple(dict.fromkeys(listed))
+    for name in variables:
+        yield syntax.Vary(scanner.since(start), name, values)
+
+
+def _require(scanner: Scanner, start: int) -> Statements:
+    test = condition(scanner)
+    yield syntax.Require(scanner.since(start), test)
+
+
+_KEYWORDS: dict[str, Callable[[Scanner, int], Statements]] = {
+    "species": _species,
+    "var": _covariance,
+    "cov": _covariance,
+    "start": _start,
+    "race": _race,
+    "at": _event,
+    "observe": _observe,
+    "vary": _vary,
+    "require": _require,
+}

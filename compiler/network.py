@@ -1,0 +1,77 @@
+"""A definition, with a number or an input in place of every name. Species s is `state(s)`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..runtime.priors import Prior
+from .clocks import Clock
+from .graph import Value, evaluate
+from .language.checker import Definition
+from .language.diagnostics import ModelError, Span
+
+Counts = dict[int, int]  # by species
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A first-order channel has a clock. Any other has a rate constant, or a whole propensity."""
+
+    name: str
+    span: Span
+    reactants: Counts
+    products: Counts
+    clock: Clock | None = None
+    rate: Value | None = None
+    propensity: Value | None = None
+
+
+@dataclass(frozen=True)
+class Event:
+    span: Span
+    time: float
+    changes: dict[int, Value]
+
+
+@dataclass(frozen=True)
+class Noise:
+    span: Span
+    family: str
+    arguments: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """A value that must be finite and not negative."""
+
+    value: Value
+    span: Span
+    problem: str  # may show the value, as {:g}
+    remedy: str = ""
+
+    def enforce(self, value: float, where: str = "") -> None:
+        if not -1e-12 <= value < np.inf:
+            raise ModelError(self.span, self.problem.replace("{:g}", f"{value:g}") + where + ".", self.remedy)
+
+
+@dataclass(frozen=True)
+class Network:
+    definition: Definition
+    species: tuple[str, ...]
+    means: tuple[Value, ...]
+    covariances: dict[tuple[int, int], Value]  # under both orders of each pair
+    start: float
+    channels: tuple[Channel, ...]
+    derivatives: dict[int, Value]
+    events: tuple[Event, ...]  # in order of time
+    observables: dict[str, Value]  # for a noisy one, the centre of its noise
+    noises: dict[str, Noise]
+    priors: dict[str, Prior]
+    quantities: dict[str, Value]  # parameters and named expressions
+    checks: tuple[Check, ...]  # those that wait for inputs
+
+    def enforce_checks(self, inputs: np.ndarray) -> None:
+        """Raise the error of the first row of inputs that breaks a check."""
+        values = evaluate([check.value for check in self.checks], inputs)
+        for row, column in np.argwhere(~((values >= -1e-12) & (values < np.inf)))[:1]:
+            self.checks[column].enforce(values[row, column], f" (parameter set {row + 1})" * (len(inputs) > 1))

@@ -1,0 +1,71 @@
+"""The noise families: the centre, log-density and standardised residual of a measurement."""
+
+import math
+
+from .graph import Node, Value, apply, fold, log
+from .network import Noise
+
+POSITIVE_ARGUMENTS = {"normal": (1,), "lognormal": (1,), "student_t": (0, 2), "poisson": (), "negbinomial": (1,)}
+COUNTING = ("poisson", "negbinomial")
+_HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+_TINY = 1e-300  # a solver may take a vanishing species just below zero
+
+
+def centre(noise: Noise) -> Value:
+    """The model's curve: the mean of a measurement, or its median for `lognormal` and `student_t`."""
+    first = noise.arguments[0]
+    if noise.family == "lognormal":
+        return first.arguments[0] if isinstance(first, Node) and first.op == "log" else apply("exp", first)
+    return noise.arguments[1] if noise.family == "student_t" else first
+
+
+def guarded_arguments(noise: Noise) -> tuple[Value, ...]:
+    first, *others = noise.arguments
+    if noise.family in COUNTING:
+        first = apply("max", first, _TINY)
+    elif noise.family == "lognormal" and isinstance(first, Node) and first.op == "log":
+        first = log(apply("max", first.arguments[0], _TINY))
+    return first, *others
+
+
+def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
+    """The residual has about unit variance. It guides the search for modes and never enters the likelihood."""
+    match noise.family, guarded_arguments(noise):
+        case "normal", (mean, sd):
+            z = (measured - mean) / sd
+            return -0.5 * z * z - (log(sd) + _HALF_LOG_TWO_PI), z
+        case "lognormal", (mean, sd):
+            z = (log(measured) - mean) / sd
+            return -0.5 * z * z - log(measured) - (log(sd) + _HALF_LOG_TWO_PI), z
+        case "student_t", (nu, mean, scale):
+            z = (measured - mean) / scale
+            spread = 1.0 + z * z / nu
+            constant = _log_rising(0.5 * nu, 0.5) - 0.5 * log(math.pi * nu) - log(scale)
+            return constant - 0.5 * (nu + 1.0) * log(spread), z / apply("sqrt", apply("sqrt", spread))
+        case "poisson", (mean,):
+            residual = 2.0 * (apply("sqrt", measured) - apply("sqrt", mean))
+            return measured * log(mean) - mean - _log_rising(1.0, measured), residual
+        case _, (mean, size):
+            ways = _log_rising(size, measured) - _log_rising(1.0, measured)
+            density = ways - size * _log1p(mean / size) + measured * (log(mean) - log(size + mean))
+            middle = 0.5 * (measured + mean) + 0.25
+            return density, (measured - mean) / apply("sqrt", middle * (1.0 + middle / size))
+    raise AssertionError(noise.family)
+
+
+def _log1p(x: Value) -> Value:
+    """Keeps what rounding 1 + x would lose."""
+    rounded = apply("add", 1.0, x)
+    return log(rounded) + (x - (rounded - 1.0)) / rounded
+
+
+def _log_rising(x: Value, n: Value) -> Value:
+    """ln Γ(x + n) − ln Γ(x), by Stirling's series eight steps up, arranged so that a huge x loses no digits."""
+    low, high = x + 8.0, x + n + 8.0
+    steps = log(fold("mul", [(x + float(k)) / (x + n + float(k)) for k in range(8)]))
+    return (low - 0.5) * _log1p(n / low) + n * (log(high) - 1.0) + _stirling(high) - _stirling(low) + steps
+
+
+def _stirling(x: Value) -> Value:
+    square = 1.0 / (x * x)
+    return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680 - square / 1188)))) / x

@@ -1,0 +1,43 @@
+"""What Python and compiled code agree on: the width of a row, and records passed as arrays of machine words."""
+
+import struct
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+LANES = 8  # one AVX-512 register; LLVM splits it on narrower machines
+ROW_BYTES = 8 * LANES
+
+# Compiled code sees these fields as pointers.
+Integers = Annotated[Any, "int32"]
+Reals = Annotated[Any, "float64"]
+
+
+class Packed:
+    """A record laid out for compiled code. It keeps alive the arrays that it points to."""
+
+    def __init__(self, record: NamedTuple) -> None:
+        self._arrays = []
+        words = []
+        for value, kind in zip(record, type(record).__annotations__.values(), strict=True):
+            if kind is float:
+                words.append(struct.unpack("q", struct.pack("d", value))[0])
+            elif kind is int:
+                words.append(value)
+            else:
+                self._arrays.append(np.ascontiguousarray(value, dtype=kind.__metadata__[0]))
+                words.append(address(self._arrays[-1]))
+        self._words = np.array(words, dtype=np.int64)
+        self.address = address(self._words)
+
+
+def address(array: np.ndarray) -> int:
+    return array.ctypes.data
+
+
+def aligned_rows(count: int) -> tuple[np.ndarray, int]:
+    """Zeroed rows of lanes, aligned as vector loads need, and their address."""
+    memory = np.zeros((count + 1) * LANES)
+    start = address(memory)
+    skip = -start % ROW_BYTES
+    return memory[skip // 8 :][: count * LANES].reshape(count, LANES), start + skip

@@ -1,0 +1,143 @@
+"""The explicit Runge-Kutta stepper. A lane that turns stiff leaves, so that it does not stall the others."""
+
+from typing import Any
+
+from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
+from .pointers import at, inlined
+from .stepping import (
+    LEAST_BITS,
+    NOT_FINITE,
+    OK,
+    STEP_TOO_SMALL,
+    STEPPER_ROWS,
+    STIFF,
+    close_segment,
+    control_step,
+    derivative,
+    excess,
+    keep_rejected,
+    open_segment,
+    stepper_entry,
+    unpack_plan,
+    verdict,
+)
+from .tableaus import EXPLICIT_DENSE, EXPLICIT_ERROR, EXPLICIT_STAGES
+
+A2, A3, A4, A5, A6, A7 = EXPLICIT_STAGES
+C2, C3, C4, C5 = (sum(row) for row in EXPLICIT_STAGES[:4])
+D2, D3, D4 = EXPLICIT_DENSE
+LAST_GAP = tuple(b - a for a, b in zip((*A6, 0.0), A7, strict=True))
+STIFFNESS_INTERVAL = 16
+
+
+@inlined
+def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, k: Any, floor: Any) -> Any:
+    n = plan.states
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A2, at(k, i), n)
+    derivative(plan, work, time + C2 * h, u, at(k, n))
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A3, at(k, i), n)
+    derivative(plan, work, time + C3 * h, u, at(k, 2 * n))
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A4, at(k, i), n)
+    derivative(plan, work, time + C4 * h, u, at(k, 3 * n))
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A5, at(k, i), n)
+    derivative(plan, work, time + C5 * h, u, at(k, 4 * n))
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A6, at(k, i), n)
+    derivative(plan, work, time + h, u, at(k, 5 * n))
+    for i in range(n):
+        u[i] = y[i] + h * weighted(A7, at(k, i), n)
+    derivative(plan, work, time + h, u, at(k, 6 * n))
+    worst = as_bits(splat(0.0)) + LEAST_BITS
+    for i in range(n):
+        worst = larger(worst, excess(h * weighted(EXPLICIT_ERROR, at(k, i), n), y[i], floor))
+    return worst
+
+
+@inlined
+def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: Any, k: Any, powers: Any) -> None:
+    """Sample the watched rows at each time, from `sample` on, that a lane has just passed."""
+    before, after, h = step
+    first, start, n = plan.segments[4 * segment], plan.bounds[segment], plan.states
+    prepared = False
+    for j in range(sample, plan.segments[4 * segment + 1]):
+        time = plan.times[j] - start
+        if not any_lane(after >= time):
+            break
+        passed = (before < time) & (after >= time)
+        if not any_lane(passed):
+            continue
+        if not prepared:
+            for row in range(plan.watched_count):
+                stages = at(k, plan.watched[row])
+                powers[3 * row] = weighted(D2, stages, n)
+                powers[3 * row + 1] = weighted(D3, stages, n)
+                powers[3 * row + 2] = weighted(D4, stages, n)
+            prepared = True
+        elapsed = time - before
+        share = elapsed / h
+        samples = at(work, plan.samples_at + (j - first) * plan.watched_count)
+        for row in range(plan.watched_count):
+            i, p = plan.watched[row], at(powers, 3 * row)
+            value = y[i] + elapsed * (k[i] + share * (p[0] + share * (p[1] + share * p[2])))
+            samples[row] = where(passed, value, samples[row])
+
+
+@inlined
+def stability_bound(n: int, k: Any) -> Any:
+    """Lanes whose step is near the edge of stability. The last two stages share a time, so they estimate h |J|."""
+    slope_gap, state_gap = splat(0.0), splat(0.0)
+    for i in range(n):
+        slope_gap += abs(k[6 * n + i] - k[5 * n + i])
+        state_gap += abs(weighted(LAST_GAP, at(k, i), n))
+    return slope_gap > 2.0 * state_gap
+
+
+def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -> None:
+    plan = unpack_plan(plan_address)
+    n, start = plan.states, plan.bounds[segment]
+    span, end = plan.bounds[segment + 1] - start, plan.segments[4 * segment + 1]
+    y, u = at(work, plan.state_at), at(work, plan.scratch_at + STEPPER_ROWS)
+    k, powers = at(u, n), at(u, 8 * n)
+    status, floor, h, sample = open_segment(plan, work, segment, k)
+    clock, remembered, steps = splat(0.0), splat(-3.0), 0
+    patience = min(100 + 8 * n, 4000)  # steps that cost about as much as an implicit solve
+    running = (status == OK) & (clock < span)
+    while any_lane(running):
+        steps += 1
+        h = smaller(h, plan.longest_step)
+        last = h * 1.05 >= span - clock
+        h = where(running, where(last, span - clock, h), 0.0)
+        accepted, factor, remembered = control_step(
+            attempt(plan, work, start + clock, h, y, u, k, floor), plan.tolerance, remembered, 5.0
+        )
+        after = where(accepted & running, where(last, span, clock + h), clock)
+        interpolate(plan, work, segment, sample, (clock, after, h), y, k, powers)
+        clock = after
+        running &= clock < span
+        if steps % STIFFNESS_INTERVAL == 0:
+            hopeless = running & accepted & (span - clock > h * patience)
+            if any_lane(hopeless):
+                status = where(hopeless & stability_bound(n, k), STIFF, status)
+        keep_rejected(y, u, accepted, n)
+        y, u = u, y
+        for i in range(n):
+            k[i] = where(accepted, k[6 * n + i], k[i])
+        h *= factor
+        status = verdict(plan, y, running & (status == OK), status, clock, h, steps)
+        running &= status == OK
+        while sample < end and not any_lane(running & (clock < plan.times[sample] - start)):
+            sample += 1
+    if any_lane(status == STEP_TOO_SMALL):
+        size = splat(0.0)
+        for i in range(n):
+            size += abs(y[i])
+        status = where(status == STEP_TOO_SMALL, where(size < 1e100, STIFF, NOT_FINITE), status)
+    close_segment(plan, work, y, status)
+
+
+def build() -> Any:
+    return stepper_entry(advance)

@@ -1,0 +1,155 @@
+"""The Rosenbrock stepper, for lanes that left the explicit one.
+
+It lands on every output time, because its error estimate says nothing about a stiff component between steps. The sparse
+factorisation keeps one pivot order for all lanes; a bad pivot shows as a large error, and a shorter step mends it.
+"""
+
+from typing import Any
+
+from ..plan import Sparsity
+from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
+from .pointers import at, inlined, unpacker
+from .stepping import (
+    LEAST_BITS,
+    OK,
+    STEPPER_ROWS,
+    close_segment,
+    control_step,
+    derivative,
+    excess,
+    keep_rejected,
+    open_segment,
+    stepper_entry,
+    unpack_plan,
+    verdict,
+)
+from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
+
+unpack_sparsity = unpacker(Sparsity)
+NUDGE = 4e-6  # the cube root of the precision, which suits central differences
+
+
+@inlined
+def negative_jacobian(plan: Any, pattern: Any, work: Any, time: Any, y: Any, floor: Any, matrix: Any, spare: Any) -> None:
+    n = plan.states
+    nudges, moved, above, below = spare, at(spare, n), at(spare, 2 * n), at(spare, 3 * n)
+    for slot in range(pattern.slots):
+        matrix[slot] = 0.0
+    for i in range(n):
+        nudges[i] = NUDGE * (abs(y[i]) + floor)
+    for colour in range(pattern.colours):
+        for i in range(n):
+            moved[i] = y[i] + nudges[i] if pattern.colour[i] == colour else y[i]
+        derivative(plan, work, time, moved, above)
+        for i in range(n):
+            moved[i] = y[i] - nudges[i] if pattern.colour[i] == colour else y[i]
+        derivative(plan, work, time, moved, below)
+        for index in range(pattern.entry_starts[colour], pattern.entry_starts[colour + 1]):
+            entry = at(pattern.entries, 3 * index)
+            matrix[entry[0]] = 0.5 * (below[entry[1]] - above[entry[1]]) / nudges[entry[2]]
+
+
+@inlined
+def factorise(pattern: Any, n: int, matrix: Any, shift: Any) -> None:
+    """LU of matrix + shift I, in place. The diagonal holds the pivots' reciprocals."""
+    update = 0
+    for position in range(n):
+        pivot = pattern.pivots[position]
+        inverse = 1.0 / (matrix[pivot] + shift)
+        matrix[pivot] = inverse
+        for low in range(pattern.lower_starts[position], pattern.lower_starts[position + 1]):
+            multiplier = matrix[pattern.lower[2 * low]] * inverse
+            matrix[pattern.lower[2 * low]] = multiplier
+            for up in range(pattern.upper_starts[position], pattern.upper_starts[position + 1]):
+                matrix[pattern.updated[update]] -= multiplier * matrix[pattern.upper[2 * up]]
+                update += 1
+
+
+@inlined
+def substitute(pattern: Any, n: int, matrix: Any, x: Any) -> None:
+    for position in range(n):
+        value = x[pattern.pivots[position]]
+        for low in range(pattern.lower_starts[position], pattern.lower_starts[position + 1]):
+            x[pattern.lower[2 * low + 1]] -= matrix[pattern.lower[2 * low]] * value
+    for back in range(n):
+        position = n - 1 - back
+        pivot = pattern.pivots[position]
+        value = x[pivot]
+        for up in range(pattern.upper_starts[position], pattern.upper_starts[position + 1]):
+            value -= matrix[pattern.upper[2 * up]] * x[pattern.upper[2 * up + 1]]
+        x[pivot] = value * matrix[pivot]
+
+
+@inlined
+def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: Any, k: Any, floor: Any) -> Any:
+    n = plan.states
+    slope, drift, matrix = at(k, 6 * n), at(k, 7 * n), at(k, 8 * n)
+    negative_jacobian(plan, pattern, work, time, y, floor, matrix, k)
+    rate = 1.0 / h
+    factorise(pattern, n, matrix, rate * (1 / IMPLICIT_GAMMA))
+    for i in range(8 * n):
+        k[i] = 0.0
+    for stage in range(6):
+        for i in range(n):
+            u[i] = y[i] + weighted(IMPLICIT_STAGES[stage], at(k, i), n)
+        derivative(plan, work, time + IMPLICIT_TIMES[stage] * h, u, slope)
+        if stage == 0 and plan.longest_step < 1e300:  # only a kernel that reads the time has a longest step
+            later = time + (1e-6 * h + 1e-12 * abs(time))
+            derivative(plan, work, later, y, drift)
+            for i in range(n):
+                drift[i] = (drift[i] - slope[i]) * (h / (later - time))
+        for i in range(n):
+            coupling = weighted(IMPLICIT_COUPLING[stage], at(k, i), n)
+            k[stage * n + i] = slope[i] + rate * coupling + IMPLICIT_DRIFT[stage] * drift[i]
+        substitute(pattern, n, matrix, at(k, stage * n))
+    worst = as_bits(splat(0.0)) + LEAST_BITS
+    for i in range(n):
+        u[i] += k[5 * n + i]
+        worst = larger(worst, excess(k[5 * n + i], y[i], floor))
+    return worst
+
+
+def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -> None:
+    plan, pattern = unpack_plan(plan_address), unpack_sparsity(sparsity_address)
+    n, start = plan.states, plan.bounds[segment]
+    span, first, end = plan.bounds[segment + 1] - start, plan.segments[4 * segment], plan.segments[4 * segment + 1]
+    y, u = at(work, plan.state_at), at(work, plan.scratch_at + STEPPER_ROWS)
+    k = at(u, n)
+    status, floor, h, sample = open_segment(plan, work, segment, k)
+    clock, remembered, steps = splat(0.0), splat(-3.0), 0
+    stop = splat(plan.times[sample] - start if sample < end else span)
+    running = (status == OK) & (clock < span)
+    while any_lane(running):
+        steps += 1
+        h = smaller(h, plan.longest_step)
+        lands = h * 1.05 >= stop - clock
+        taken = where(running, where(lands, stop - clock, h), 1.0)
+        accepted, factor, remembered = control_step(
+            attempt(plan, pattern, work, start + clock, taken, y, u, k, floor), plan.tolerance, remembered, 4.0
+        )
+        accepted &= running
+        landed = accepted & lands
+        clock = where(landed, stop, where(accepted, clock + taken, clock))
+        keep_rejected(y, u, accepted, n)
+        y, u = u, y
+        for j in range(sample, end):
+            time = plan.times[j] - start
+            if not any_lane(landed & (clock >= time)):
+                break
+            here = landed & (clock == time)
+            if any_lane(here):
+                samples = at(work, plan.samples_at + (j - first) * plan.watched_count)
+                for row in range(plan.watched_count):
+                    samples[row] = where(here, y[plan.watched[row]], samples[row])
+                stop = where(here, plan.times[j + 1] - start if j + 1 < end else span, stop)
+        h = where(landed, larger(h, taken * factor), taken * factor)
+        running &= clock < span
+        status = verdict(plan, y, running, status, clock, h, steps)
+        running &= status == OK
+        while sample < end and not any_lane(running & (clock < plan.times[sample] - start)):
+            sample += 1
+    close_segment(plan, work, y, status)
+
+
+def build() -> Any:
+    return stepper_entry(advance)

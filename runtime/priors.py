@@ -1,0 +1,181 @@
+"""Priors. Samplers work where the prior is a standard normal, so each family maps from there by its quantiles."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import SojournError
+
+PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
+    "uniform": ("lower", "upper"),
+    "loguniform": ("lower", "upper"),
+    "normal": ("mean", "sd"),
+    "halfnormal": ("sd",),
+    "lognormal": ("log_mean", "log_sd"),
+    "beta": ("alpha", "beta"),
+    "gamma": ("shape", "rate"),
+    "exponential": ("rate",),
+}
+_POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate"}
+
+Curve = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class _Tails:
+    """The mass below and above a point, and their inverses. Each is accurate where it is small."""
+
+    below: Curve
+    above: Curve
+    from_below: Curve
+    from_above: Curve
+
+    def of_logarithm(self) -> "_Tails":
+        return _Tails(
+            lambda x: self.below(np.log(x)),
+            lambda x: self.above(np.log(x)),
+            lambda p: np.exp(self.from_below(p)),
+            lambda p: np.exp(self.from_above(p)),
+        )
+
+
+def _tails(family: str, a: float, b: float) -> _Tails:
+    from scipy import special
+
+    match family:
+        case "uniform":
+            width = b - a
+            return _Tails(lambda x: (x - a) / width, lambda x: (b - x) / width, lambda p: a + p * width, lambda p: b - p * width)
+        case "loguniform":
+            return _tails("uniform", math.log(a), math.log(b)).of_logarithm()
+        case "normal":
+            return _Tails(
+                lambda x: special.ndtr((x - a) / b),
+                lambda x: special.ndtr((a - x) / b),
+                lambda p: a + b * special.ndtri(p),
+                lambda p: a - b * special.ndtri(p),
+            )
+        case "halfnormal":
+            scale = a * math.sqrt(2)
+            return _Tails(
+                lambda x: special.erf(x / scale),
+                lambda x: special.erfc(x / scale),
+                lambda p: scale * special.erfinv(p),
+                lambda p: scale * special.erfcinv(p),
+            )
+        case "lognormal":
+            return _tails("normal", a, b).of_logarithm()
+        case "beta":
+            return _Tails(
+                lambda x: special.betainc(a, b, x),
+                lambda x: special.betaincc(a, b, x),
+                lambda p: special.betaincinv(a, b, p),
+                lambda p: special.betainccinv(a, b, p),
+            )
+        case "gamma":
+            return _Tails(
+                lambda x: special.gammainc(a, b * x),
+                lambda x: special.gammaincc(a, b * x),
+                lambda p: special.gammaincinv(a, p) / b,
+                lambda p: special.gammainccinv(a, p) / b,
+            )
+    return _Tails(lambda x: -np.expm1(-a * x), lambda x: np.exp(-a * x), lambda p: -np.log1p(-p) / a, lambda p: -np.log(p) / a)
+
+
+@dataclass(frozen=True)
+class Prior:
+    family: str
+    arguments: tuple[float, ...]
+    truncation: tuple[float, float] = (-math.inf, math.inf)
+
+    def __post_init__(self) -> None:
+        for name, value in zip(PRIOR_ARGUMENTS[self.family], self.arguments, strict=True):
+            positive = name in _POSITIVE or self.family == "loguniform"
+            if not math.isfinite(value) or (positive and value <= 0):
+                raise SojournError(f"The prior's {name} must be {'positive and ' * positive}finite, not {value:g}.")
+        if not self.support[0] < self.support[1]:
+            raise SojournError("The prior's lower bound must be below its upper bound.")
+
+    def __str__(self) -> str:
+        bounds = f" in [{self.truncation[0]:g}, {self.truncation[1]:g}]" * any(map(math.isfinite, self.truncation))
+        return f"{self.family}({', '.join(f'{value:g}' for value in self.arguments)}){bounds}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prior, (self.family, self.arguments, self.truncation)
+
+    @functools.cached_property
+    def support(self) -> tuple[float, float]:
+        natural = {"uniform": self.arguments, "loguniform": self.arguments, "normal": (-math.inf, math.inf), "beta": (0, 1)}
+        lower, upper = natural.get(self.family, (0, math.inf))
+        return float(np.maximum(lower, self.truncation[0])), float(np.minimum(upper, self.truncation[1]))
+
+    @functools.cached_property
+    def _truncated(self) -> tuple[_Tails, float, float, float]:
+        """The family's tails, the mass cut off below and above, and the mass between."""
+        tails, (lower, upper) = _tails(self.family, self.arguments[0], self.arguments[-1]), self.support
+        with np.errstate(divide="ignore"):
+            below, above = float(tails.below(lower)), float(tails.above(upper))
+            mass = tails.below(upper) - below if below < above else tails.above(lower) - above
+        if not mass > 1e-290:
+            raise SojournError(f"The prior {self} has no mass between its bounds.")
+        return tails, below, above, float(mass)
+
+    def _quantile(self, lower_share: np.ndarray, upper_share: np.ndarray) -> np.ndarray:
+        tails, below, above, mass = self._truncated
+        low, high = below + mass * lower_share, above + mass * upper_share
+        values, is_low = np.empty_like(low), low < high
+        with np.errstate(divide="ignore", over="ignore"):
+            values[is_low], values[~is_low] = tails.from_below(low[is_low]), tails.from_above(high[~is_low])
+        return np.clip(values, *self.support)
+
+    def quantile(self, share: Any) -> np.ndarray:
+        share = np.asarray(share, dtype=float)
+        return self._quantile(share, 1 - share)
+
+    def from_normal(self, z: np.ndarray) -> np.ndarray:
+        """The value at the same quantile as a standard normal z."""
+        from scipy.special import ndtr
+
+        if self.family == "uniform":
+            return self.support[0] + (self.support[1] - self.support[0]) * ndtr(z)
+        tail = ndtr(-np.abs(z))
+        return self._quantile(np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail))
+
+    def cdf(self, value: Any) -> np.ndarray:
+        tails, below, above, mass = self._truncated
+        value = np.clip(value, *self.support)
+        with np.errstate(divide="ignore"):
+            share = (tails.below(value) - below) / mass if below < 0.5 else 1 - (tails.above(value) - above) / mass
+        return np.clip(share, 0, 1)
+
+    def log_shape(self, value: Any, log: Curve) -> Any:
+        """The log-density up to a constant, in any arithmetic that comes with its own `log`."""
+        a, b = self.arguments[0], self.arguments[-1]
+        match self.family:
+            case "loguniform":
+                return -log(value)
+            case "normal":
+                return -0.5 / b**2 * (value - a) * (value - a)
+            case "halfnormal":
+                return -0.5 / a**2 * value * value
+            case "lognormal":
+                return -0.5 / b**2 * (log(value) - a) * (log(value) - a) - log(value)
+            case "beta":
+                return (a - 1) * log(value) + (b - 1) * log(1 - value)
+            case "gamma":
+                return (a - 1) * log(value) - b * value
+            case "exponential":
+                return -a * value
+        return 0.0
+
+
+def from_normal(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
+    """Parameter vectors from rows of standard normal coordinates."""
+    theta = np.empty_like(z)
+    for column, prior in enumerate(priors):
+        theta[:, column] = prior.from_normal(z[:, column])
+    return theta

@@ -1,0 +1,93 @@
+"""Adaptive importance sampling. Draws shape the proposal until it is good; the evidence comes from that one's alone."""
+
+import math
+
+import numpy as np
+
+from .mixture import Mixture
+from .modes import Points
+from .target import Batch, Weighted, log_prior, resample
+
+MAX_COMPONENTS = 40
+FITTED_DRAWS = 3_000
+
+
+def around_modes(modes: Points) -> Mixture:
+    mass = modes.log_mass
+    chosen = np.argsort(-mass)[: min(MAX_COMPONENTS, np.count_nonzero(mass > mass.max() - 12))]
+    # Laplace's masses are rough, so the shares are flatter than they say.
+    shares = np.exp(0.5 * (mass[chosen] - mass.max()))
+    factors = np.linalg.inv(np.linalg.cholesky(modes.curvature[chosen])).transpose(0, 2, 1)
+    return Mixture(shares, modes.z[chosen], factors)
+
+
+def around_draws(draws: Weighted, start: Mixture | None, random: np.random.Generator) -> Mixture:
+    """A mixture fitted to the draws, beside `start` if that covers modes that the draws missed."""
+    size, weights = draws.z.shape[1], draws.weights
+    z, weights = draws.z[weights > 1e-7], weights[weights > 1e-7]
+    centre = weights @ z / weights.sum()
+    spread = np.sqrt(weights @ np.square(z - centre)) + 1e-14
+    mixture = Mixture(np.ones(1), centre[None], np.diag(spread)[None]).fitted(z, weights, 3)
+    while len(mixture) < (most := min(8, _affordable(draws.effective_size, size))):
+        grown = mixture.split_at(z[resample(weights, min(len(mixture), most - len(mixture)), random)]).fitted(z, weights)
+        if len(grown) <= len(mixture) or weights @ (grown.log_density(z) - mixture.log_density(z)) < 0.05:
+            break
+        mixture = grown
+    return mixture if start is None else mixture.joined(start, 0.4)
+
+
+def _affordable(effective_size: float, dimensions: int) -> int:
+    """How many components so many draws can shape."""
+    return min(MAX_COMPONENTS, 1 + int(effective_size / (6 + dimensions * (dimensions + 1))))
+
+
+class Refiner:
+    def __init__(self, log_likelihood: Batch, proposal: Mixture, random: np.random.Generator) -> None:
+        self.log_likelihood, self.proposal, self.random = log_likelihood, proposal, random
+        self.history: list[Weighted] = []
+
+    def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
+        z = self.proposal.draw(count, self.random)
+        heights = self.log_likelihood(z)
+        ratios = heights + log_prior(z) - self.proposal.log_density(z)
+        if earlier is not None:
+            z, heights = np.concatenate([earlier.z, z]), np.concatenate([earlier.log_likelihood, heights])
+            ratios = np.concatenate([earlier.log_weight + math.log(len(earlier.z)), ratios])
+        draws = Weighted(z, heights, ratios - math.log(len(z)), math.inf)
+        variance = 1 / draws.effective_size - 1 / len(z) if draws.effective_size else math.inf
+        return Weighted(z, heights, draws.log_weight, math.sqrt(max(variance, 0)))
+
+    def run(self, effective_size: int, rounds: int) -> Weighted:
+        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting do not get there."""
+        batch = 400 + 120 * self.proposal.dimensions
+        for attempt in range(rounds):
+            final = attempt == rounds - 1
+            draws = self._draw(batch * (1 + len(self.history) // 2))
+            # The longer it takes to find a good proposal, the poorer the one that will do.
+            least = max(0.5 * 0.7 ** len(self.history), 0.02)
+            while (efficiency := draws.effective_size / len(draws.z)) > least or (final and efficiency > 0.002):
+                wanted = effective_size * (1 if efficiency > 0.5 else 2)
+                if draws.effective_size >= wanted and draws.weights.max() < 0.01:
+                    return draws
+                if len(draws.z) > 40 * effective_size:
+                    break
+                missing = max(1.1 * (wanted - draws.effective_size) / efficiency, 0.3 * len(draws.z))
+                draws = self._draw(int(min(missing, 4 * len(draws.z))), draws)
+            if draws.effective_size and not final:
+                self._adapt(draws)
+        return draws
+
+    def _adapt(self, latest: Weighted) -> None:
+        self.history.append(latest)
+        # Each round counts by its effective size. Clipping keeps one lucky draw from taking over.
+        weights = [np.minimum(draws.weights, len(draws.z) ** -0.5) for draws in self.history[-4:]]
+        pooled = np.concatenate([w * (w.sum() / np.square(w).sum()) for w in weights])
+        z = np.concatenate([draws.z for draws in self.history[-4:]])
+        room = max(_affordable(pooled.sum(), z.shape[1]), 2 * len(self.history)) - len(self.proposal)
+        chosen, repeats = np.unique(resample(pooled, FITTED_DRAWS, self.random), return_counts=True)
+        proposal = self.proposal
+        if latest.effective_size < 0.4 * len(latest.z) and len(proposal) < MAX_COMPONENTS:
+            # The heaviest draws mark where the proposal is thin.
+            heaviest = resample(np.square(latest.weights), int(np.clip(room, 1, 2 + len(proposal))), self.random)
+            proposal = proposal.split_at(latest.z[np.unique(heaviest)])
+        self.proposal = proposal.fitted(z[chosen], repeats.astype(float))
