@@ -86,6 +86,7 @@ REFUSED = {
     "time,X\n0,1\n\n1,ca. 5\n2,3": "row 4, column 'X': 'ca. 5' is not a number",
     "time,X\n0,1\n1,inf": "row 3.*'inf'",
     "time,X\n0,1\n1,1e999": "row 3.*'1e999'",
+    "time,X\n-1e308,1\n1e308,1": "row 2.*beyond the limit",
     "time,X\n0,1\n1,1_0": "row 3.*'1_0'",
     "time,X\n0,1\n,2": "row 3, column 'time'.*missing",
     "time,X\n0,1\nTotal,1": "row 3, column 'time': 'Total'",

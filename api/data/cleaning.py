@@ -10,6 +10,7 @@ from .names import bare, distinct_keys, folded, listed, quoted, require, unit
 from .sheet import Sheet
 from .table import Table
 
+_MAX_TIME = 1e30
 _STATISTICS = ("mean", "variance", "covariance")
 _CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
@@ -49,6 +50,7 @@ def _observations(table: Table, time: Column) -> Sheet:
 
 def _common_fields(table: Table, time: Column, reserved: list[Column | None]) -> dict:
     times = table.numbers(time, complete=True)
+    table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
     others = [column for column in table.columns if column is not time and column not in reserved]
     numeric, ignored = table.split(others)
     _warn_of_pooled_groups(table, [column for column in others if bare(column.header) in ignored])
