@@ -54,7 +54,8 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
     columns = []
     for header, series in frame.items():
         codes, cells = (series.map(str) if series.dtype == object else series).factorize(use_na_sentinel=False)
-        texts = ["" if gap else str(cell).strip() for cell, gap in zip(cells.tolist(), pd.isna(cells), strict=True)]
+        gaps = np.asarray(pd.isna(cells))
+        texts = ["" if gap else str(cell).strip() for cell, gap in zip(cells.tolist(), gaps, strict=True)]
         columns.append(Column(str(header).strip(), texts, codes))
     labels = frame.index.to_numpy()
     return Table("the DataFrame", labels if labels.dtype.kind == "i" else np.arange(len(frame)), columns)
