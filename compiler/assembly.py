@@ -1,6 +1,7 @@
 """Equations -> a program for the solver, and the kernel that it runs on."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -71,21 +72,29 @@ class Assembler:
         code: list[Any] = []
         done: dict[Any, int] = {}
         self._write(stores.values(), code, done, lambda node: node.level == STEADY or node is graph.TIME, source_row)
-        return code + [(Op.STORE, row, r := done.get(value) or self.coefficient(value), r) for row, value in stores.items()]
+        return code + [
+            (Op.STORE, row, r := done.get(value) or self.coefficient(value), r) for row, value in stores.items()
+        ]
+
+    def functions(self, values: Sequence[Value]) -> tuple[np.ndarray, list[range]]:
+        """A tape for each value, which must read nothing but data. Each stores its result in row 0."""
+        return _joined([self._section({0: value}, int) for value in values])
 
     def tapes(
-        self, initial: Mapping[int, Value], events: Sequence[tuple[float, Mapping[int, Value]]], outputs: Sequence[Value]
+        self,
+        initial: Mapping[int, Value],
+        events: Sequence[tuple[float, Mapping[int, Value]]],
+        outputs: Sequence[Value],
     ) -> Tapes:
         """Call this last: it closes the setup."""
         sections = [self._section(changes, int) for _, changes in events]
-        sections.append(self._section(dict(enumerate(outputs)), lambda r: self._watched.setdefault(r, len(self._watched))))
+        sections.append(
+            self._section(dict(enumerate(outputs)), lambda r: self._watched.setdefault(r, len(self._watched)))
+        )
         stores = self._section({row: value for row, value in initial.items() if value != 0}, int)
-        code, ranges = [], []
-        for section in [self._setup + stores, *sections]:
-            ranges.append(range(len(code), len(code) + len(section)))
-            code += section
+        code, ranges = _joined([self._setup + stores, *sections])
         return Tapes(
-            code=np.array(code, np.int32).reshape(-1, 4),
+            code=code,
             constants=np.array(self._constants, float),
             registers=self.registers,
             setup=ranges[0],
@@ -93,6 +102,12 @@ class Assembler:
             readout=ranges[-1],
             watched=np.array(list(self._watched), np.int32),
         )
+
+
+def _joined(sections: Sequence[list[Any]]) -> tuple[np.ndarray, list[range]]:
+    edges = itertools.accumulate(map(len, sections), initial=0)
+    code = np.array([line for section in sections for line in section], np.int32).reshape(-1, 4)
+    return code, list(itertools.starmap(range, itertools.pairwise(edges)))
 
 
 def if_valid(network: Network, value: Value) -> Value:

@@ -138,18 +138,23 @@ def substitute(roots: Sequence[Value], leaf: Callable[[Node], Any], operate: Cal
     return [new.get(root, root) for root in roots]
 
 
-def evaluate(roots: Sequence[Value], inputs: np.ndarray) -> np.ndarray:
-    """Steady values for rows of inputs, as (rows, roots)."""
+def compute(roots: Sequence[Value], *, inputs: Any = (), states: Any = (), time: Any = None) -> list[Any]:
+    """The roots in NumPy. `inputs[i]`, `states[i]` and `time` are arrays that broadcast together."""
 
-    def leaf(node: Node) -> np.ndarray:
+    def leaf(node: Node) -> Any:
         if node.op == "missing":
             raise node.detail()
-        return inputs[:, node.detail]
+        return time if node is TIME else (states if node.op == "state" else inputs)[node.detail]
 
-    table = np.empty((len(inputs), len(roots)))
     with np.errstate(all="ignore"):
-        for column, value in enumerate(substitute(roots, leaf, lambda op, *arguments: _NUMPY[op](*arguments))):
-            table[:, column] = value
+        return substitute(roots, leaf, lambda op, *arguments: _NUMPY[op](*arguments))
+
+
+def evaluate(roots: Sequence[Value], inputs: np.ndarray, time: float | None = None) -> np.ndarray:
+    """Values that read no state, for rows of inputs, as (rows, roots)."""
+    table = np.empty((len(inputs), len(roots)))
+    for column, value in enumerate(compute(roots, inputs=inputs.T, time=time)):
+        table[:, column] = value
     return table
 
 

@@ -41,7 +41,7 @@ class Jump:
     fires: bool  # it ends the channel's wait
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class HiddenLayer:
     network: Network
     pools: tuple[Pool, ...]  # the species in order, then the influxes
@@ -146,7 +146,9 @@ def _jumps(network: Network, pools: Sequence[Pool], p: int, stages: _Stages) -> 
         newborns = {s: count for s, count in channel.products.items() if restart is None or s != p}
         survivors = [({first + phase: 1}, chance) for phase, chance in restart.items()] if restart else [({}, 1.0)]
         for (born, chance), (survivor, odds) in itertools.product(_births(pools, newborns, channel), survivors):
-            yield Jump(first + source, rate * (chance * odds), tuple(sorted({**born, **survivor}.items())), number, True)
+            yield Jump(
+                first + source, rate * (chance * odds), tuple(sorted({**born, **survivor}.items())), number, True
+            )
 
 
 def _births(pools: Sequence[Pool], counts: Counts, channel: Channel) -> Iterator[tuple[Counter[int], Value]]:

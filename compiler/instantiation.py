@@ -44,7 +44,9 @@ def _call(call: Call, arguments: list[Value]) -> Value:
     if op in ("power", "sqrt") and _is_monomial(first):
         return apply("species_power", first, arguments[1] if op == "power" else 0.5)
     if op == "log10":
-        return apply("div", graph.log(first), math.log(10)) if isinstance(first, Node) or first <= 0 else math.log10(first)
+        return (
+            apply("div", graph.log(first), math.log(10)) if isinstance(first, Node) or first <= 0 else math.log10(first)
+        )
     return graph.fold(op, arguments) if op in ("min", "max") else apply(op, *arguments)
 
 
@@ -74,7 +76,13 @@ class _Instantiation:
         return stack[0]
 
     def lookup(self, name: str) -> Value:
-        return graph.TIME if name == "t" else graph.state(self.index[name]) if name in self.index else self.quantities[name]
+        return (
+            graph.TIME
+            if name == "t"
+            else graph.state(self.index[name])
+            if name in self.index
+            else self.quantities[name]
+        )
 
     def constant(self, expression: Expression, what: str, *, finite: bool = True) -> float:
         value = self.value(expression)
@@ -150,7 +158,10 @@ class _Instantiation:
 
     def prior(self, prior: syntax.Prior) -> Prior:
         arguments = tuple(self.constant(argument, "A prior's argument") for argument in prior.law.arguments)
-        bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds] or [-math.inf, math.inf]
+        bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds] or [
+            -math.inf,
+            math.inf,
+        ]
         try:
             return Prior(prior.law.function, arguments, (bounds[0], bounds[1]))
         except SojournError as error:
@@ -159,9 +170,10 @@ class _Instantiation:
     def noise(self, call: Call) -> Noise:
         arguments = tuple(map(self.value, call.arguments))
         for position in noise.POSITIVE_ARGUMENTS[call.function]:
-            if not isinstance(value := arguments[position], Node) and not 0 < value < math.inf:
-                problem = f"This argument of '{call.function}' is {value:g}."
-                raise ModelError(call.arguments[position].span, problem, "It must be positive and finite.")
+            span, problem = call.arguments[position].span, f"This argument of '{call.function}' is {{:g}}"
+            if arguments[position] == 0:
+                raise ModelError(span, problem.format(0) + ".", "It must be positive and finite.")
+            self.require(arguments[position], span, problem, "It must be positive and finite.")
         return Noise(call.span, call.function, arguments)
 
     def event(self, event: syntax.Event, start: float) -> Event:
@@ -207,12 +219,16 @@ class _Instantiation:
             return self.phase_type(*law.arguments)  # type: ignore[arg-type]
         parts, last = [self.clock(part) for part in law.arguments], law.function == "last"
         if (size := clocks.combined_size(parts, last=last)) > MAX_PHASES:
-            raise ModelError(law.span, f"This wait needs {size:,} phases; the limit is {MAX_PHASES:,}.", "Use fewer steps.")
+            raise ModelError(
+                law.span, f"This wait needs {size:,} phases; the limit is {MAX_PHASES:,}.", "Use fewer steps."
+            )
         return clocks.combine(parts, last=last)
 
     def phase_type(self, alpha: Call, matrix: Call) -> Clock:
         entry = [self.require(self.value(p), p.span, "This starting probability is {:g}") for p in alpha.arguments]
-        self.require(1e-9 - apply("abs", graph.total(entry) - 1.0), alpha.span, "The probabilities in alpha must sum to 1")
+        self.require(
+            1e-9 - apply("abs", graph.total(entry) - 1.0), alpha.span, "The probabilities in alpha must sum to 1"
+        )
         moves, exits = [], {}
         for i, row in enumerate(matrix.arguments):
             assert isinstance(row, Call)

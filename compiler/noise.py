@@ -1,13 +1,17 @@
-"""The noise families: the centre, log-density and standardised residual of a measurement."""
+"""The noise families: the centre, log-density and standardised residual of a measurement, and draws of it."""
 
 import math
 
+import numpy as np
+
 from .graph import Node, Value, apply, fold, log
+from .language.diagnostics import ModelError
 from .network import Noise
 
 POSITIVE_ARGUMENTS = {"normal": (1,), "lognormal": (1,), "student_t": (0, 2), "poisson": (), "negbinomial": (1,)}
 COUNTING = ("poisson", "negbinomial")
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+_HUGE_COUNT = 1e18  # NumPy draws no larger Poisson numbers, and their noise is below rounding in any use
 _TINY = 1e-300  # a solver may take a vanishing species just below zero
 
 
@@ -69,3 +73,29 @@ def _log_rising(x: Value, n: Value) -> Value:
 def _stirling(x: Value) -> Value:
     square = 1.0 / (x * x)
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680 - square / 1188)))) / x
+
+
+def draw_all(noises: dict[str, Noise], arguments: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
+    """Measurements, from the guarded arguments of each noise in turn; NaN where those are."""
+    rows = iter(arguments)
+    return {name: _draw(noise, [next(rows) for _ in noise.arguments], random) for name, noise in noises.items()}
+
+
+def _draw(noise: Noise, arguments: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
+    known = ~np.isnan(arguments[0])
+    given = [values[known] for values in arguments]
+    if any((given[position] <= 0).any() for position in POSITIVE_ARGUMENTS[noise.family]):
+        raise ModelError(noise.span, "The spread of this noise is not positive.", "Check its parameters.")
+    match noise.family, given:
+        case "normal", (mean, sd):
+            drawn = random.normal(mean, sd)
+        case "lognormal", (mean, sd):
+            drawn = random.lognormal(mean, sd)
+        case "student_t", (nu, mean, scale):
+            drawn = mean + scale * random.standard_t(nu)
+        case _, (mean, *size):
+            mean = random.gamma(size[0], mean / size[0]) if size else mean
+            drawn = np.where(mean < _HUGE_COUNT, random.poisson(np.minimum(mean, _HUGE_COUNT)), np.rint(mean))
+    measured = np.full(known.shape, np.nan)
+    measured[known] = drawn
+    return measured

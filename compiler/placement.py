@@ -16,7 +16,9 @@ def placement(layer: HiddenLayer) -> list[Phases]:
     if kind == "uniform":
         return [dict.fromkeys(pool.states, 1 / len(pool.states)) for pool in layer.pools]
     if kind == "stationary":
-        return [_stationary(layer, pool) if len(pool.states) > 1 and pool.size != 0 else pool.entry for pool in layer.pools]
+        return [
+            _stationary(layer, pool) if len(pool.states) > 1 and pool.size != 0 else pool.entry for pool in layer.pools
+        ]
     return [pool.entry for pool in layer.pools]
 
 

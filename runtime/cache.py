@@ -66,7 +66,7 @@ def clear() -> None:
 def _toolchain() -> bytes:
     """A digest of the code generators, the compiled runtime, the tools and the CPU."""
     digest = hashlib.sha256()
-    shared = (f"runtime/{name}.py" for name in ("layout", "plan", "program", "parts"))
+    shared = (f"runtime/{name}.py" for name in ("layout", "plan", "jump_plan", "program", "parts"))
     for pattern in ("compiler/codegen/*.py", "templates/*.py.jinja", "runtime/native/*.py", *shared):
         for path in sorted(_PACKAGE.glob(pattern)):
             digest.update(path.read_bytes())
@@ -118,6 +118,8 @@ def _build_once(path: Path, build: Callable[[], Any]) -> bytes:
             partial.write_bytes(_checksum(path, compiled()) + compiled())
             partial.replace(path)
     except OSError as error:
-        message = f"Cannot keep kernels in {path.parent} ({error.strerror}). Set SOJOURN_CACHE_DIR to a writable folder."
+        message = (
+            f"Cannot keep kernels in {path.parent} ({error.strerror}). Set SOJOURN_CACHE_DIR to a writable folder."
+        )
         warnings.warn(message, SojournWarning, stacklevel=1)
     return compiled()

@@ -1,6 +1,7 @@
 """What Python and compiled code agree on: the width of a row, and records passed as arrays of machine words."""
 
 import struct
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -41,3 +42,8 @@ def aligned_rows(count: int) -> tuple[np.ndarray, int]:
     start = address(memory)
     skip = -start % ROW_BYTES
     return memory[skip // 8 :][: count * LANES].reshape(count, LANES), start + skip
+
+
+def flattened(groups: Sequence[Sequence[int]], width: int = 1) -> tuple[np.ndarray, list[int]]:
+    """Where each group of entries starts, for entries of `width` words, and all the words."""
+    return np.cumsum([0, *map(len, groups)]) // width, [word for group in groups for word in group]

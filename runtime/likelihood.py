@@ -32,12 +32,17 @@ class Whitening:
         diagonal = self.weights[self.row_starts[1:] - 1]
         return float(np.log(diagonal).sum()) - 0.5 * len(diagonal) * math.log(2 * math.pi)
 
+    def gain(self, values: np.ndarray) -> float:
+        """About the most that a residual moves when the values err by their own size."""
+        return float(np.abs(self.weights[self.row_starts[1:] - 1] * values).max())
 
-def gaussian_score(picks: np.ndarray, values: np.ndarray, whitening: Whitening) -> Score:
-    return Score(whitening.log_normaliser, 0, [], -0.5, len(picks), picks, values, whitening.row_starts, whitening.weights)
+
+def gaussian_score(picks: np.ndarray, values: np.ndarray, whitening: Whitening, terms: Sequence[int] = ()) -> Score:
+    constant, starts = whitening.log_normaliser, whitening.row_starts
+    return Score(constant, len(terms), terms, -0.5, len(picks), picks, values, starts, whitening.weights)
 
 
-def summed_score(terms: np.ndarray, residuals: np.ndarray) -> Score:
+def summed_score(terms: Sequence[int], residuals: np.ndarray) -> Score:
     count = len(residuals)
     return Score(0.0, len(terms), terms, 0.0, count, residuals, np.zeros(count), np.arange(count + 1), np.ones(count))
 
@@ -73,7 +78,8 @@ class Evaluator:
     def __init__(self, terms: Sequence[Term], tolerance: float, tally: Tally, *, dual: bool = False) -> None:
         self._tally, self._width = tally, 1 + dual
         self._solvers = [
-            Solver(t.program, t.kernel, t.times, data=t.data, score=t.score, tolerance=tolerance, dual=dual) for t in terms
+            Solver(t.program, t.kernel, t.times, data=t.data, score=t.score, tolerance=tolerance, dual=dual)
+            for t in terms
         ]
 
     def __call__(self, inputs: np.ndarray, workers: int | None = 1, *, residuals: bool = False) -> np.ndarray:
@@ -94,6 +100,17 @@ class Evaluator:
             results[statuses > 0] = np.nan
             results[statuses > 0, -self._width] = -np.inf
         return results
+
+    def one(self, vector: np.ndarray) -> float:
+        """The log-likelihood of one vector, with the least work in Python."""
+        total = 0.0
+        for solver in self._solvers:
+            results, statuses = solver.few_scores(vector, 1)
+            if statuses[0]:
+                return float(self(vector[None])[0, 0])
+            total += results.item(0)
+        self._tally.calls += 1
+        return total
 
     def gradient(self, thetas: np.ndarray, workers: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
         """Values and gradients. Each lane carries the sensitivities along one parameter."""

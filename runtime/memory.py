@@ -11,4 +11,6 @@ def require_memory(size: float, what: str, remedy: str = "Ask for less at a time
 
         free = psutil.virtual_memory().available
         if size > 0.8 * free:
-            raise SojournError(f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}")
+            raise SojournError(
+                f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {remedy}"
+            )

@@ -24,26 +24,22 @@ def driver(*, dual: bool) -> MachineCode:
     return machine_code(f"driver {dual}", lambda: _native("driver").build(_rows(dual)))
 
 
-def stepper(name: str) -> MachineCode:
+def part(name: str) -> MachineCode:
+    """The entry point of a module of `native` that has only one form."""
     return machine_code(name, lambda: _native(name).build())
-
-
-def generated_function(source: str, name: str) -> Any:
-    namespace: dict[str, Any] = {"__name__": __name__}
-    exec(compile(source, "<sojourn kernel>", "exec"), namespace)
-    return namespace[name]
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A generated right-hand side, rhs(y, c, table, dy). Its source is written only if the cache lacks its code."""
+    """A generated function. Its source is written only if the cache lacks its code."""
 
     structure: str
     source: Callable[[], str]
 
     def code(self, *, dual: bool = False) -> MachineCode:
         def build() -> Any:
-            pointers, rows = _native("pointers"), _rows(dual)
-            return pointers.entry_point(generated_function(self.source(), "rhs"), rows, rows, pointers.Ints, rows)
+            namespace: dict[str, Any] = {"__name__": __name__}
+            exec(compile(self.source(), "<sojourn kernel>", "exec"), namespace)
+            return namespace["build"](_rows(dual))
 
-        return machine_code(f"rhs {dual} {self.structure}", build)
+        return machine_code(f"kernel {dual} {self.structure}", build)

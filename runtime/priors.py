@@ -49,7 +49,9 @@ def _tails(family: str, a: float, b: float) -> _Tails:
     match family:
         case "uniform":
             width = b - a
-            return _Tails(lambda x: (x - a) / width, lambda x: (b - x) / width, lambda p: a + p * width, lambda p: b - p * width)
+            return _Tails(
+                lambda x: (x - a) / width, lambda x: (b - x) / width, lambda p: a + p * width, lambda p: b - p * width
+            )
         case "loguniform":
             return _tails("uniform", math.log(a), math.log(b)).of_logarithm()
         case "normal":
@@ -83,7 +85,9 @@ def _tails(family: str, a: float, b: float) -> _Tails:
                 lambda p: special.gammaincinv(a, p) / b,
                 lambda p: special.gammainccinv(a, p) / b,
             )
-    return _Tails(lambda x: -np.expm1(-a * x), lambda x: np.exp(-a * x), lambda p: -np.log1p(-p) / a, lambda p: -np.log(p) / a)
+    return _Tails(
+        lambda x: -np.expm1(-a * x), lambda x: np.exp(-a * x), lambda p: -np.log1p(-p) / a, lambda p: -np.log(p) / a
+    )
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,12 @@ class Prior:
 
     @functools.cached_property
     def support(self) -> tuple[float, float]:
-        natural = {"uniform": self.arguments, "loguniform": self.arguments, "normal": (-math.inf, math.inf), "beta": (0, 1)}
+        natural = {
+            "uniform": self.arguments,
+            "loguniform": self.arguments,
+            "normal": (-math.inf, math.inf),
+            "beta": (0, 1),
+        }
         lower, upper = natural.get(self.family, (0, math.inf))
         return float(np.maximum(lower, self.truncation[0])), float(np.minimum(upper, self.truncation[1]))
 

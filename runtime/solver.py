@@ -65,7 +65,7 @@ class Solver:
         self._score = None if score is None else Packed(score)
         self._residuals = 0 if score is None else score.residual_count
         self._drive = parts.driver(dual=dual).callable(10)
-        self._explicit = parts.stepper("explicit").address
+        self._explicit = parts.part("explicit").address
         plan = self._plan
         scratch = max(2 + 8 * plan.states + 3 * plan.watched_count, self._width * (self._residuals + 1))
         self._rows = plan.scratch_at + scratch
@@ -81,7 +81,13 @@ class Solver:
         # Cuts must not depend on the width, or gradients would come from other steps than values.
         most = min(len(times), max(16, SAMPLE_ROWS // max(1, len(tapes.watched))))
         bounds, segments = _segments(program, times, most)
-        sizes = [tapes.registers, program.inputs, program.states, most * len(tapes.watched), len(requested) * program.outputs]
+        sizes = [
+            tapes.registers,
+            program.inputs,
+            program.states,
+            most * len(tapes.watched),
+            len(requested) * program.outputs,
+        ]
         inputs_at, state_at, samples_at, outputs_at, scratch_at = (width * np.cumsum(sizes)).tolist()
         return Plan(
             kernel=self._kernel.code(dual=width == 2).address,
@@ -135,6 +141,29 @@ class Solver:
         assert self._score is not None
         return self._run(inputs, self._score.address, self._width * (1 + residuals * self._residuals), workers)
 
+    def few_scores(self, inputs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Like `scores`, but into this thread's own arrays, and with stiff lanes left unfinished."""
+        try:
+            call, given, results, statuses = self._local.few[count]
+        except (AttributeError, KeyError):
+            call, given, results, statuses = (
+                vars(self._local).setdefault("few", {}).setdefault(count, self._few(inputs, count))
+            )
+        given[...] = inputs
+        call()
+        return results, statuses
+
+    def _few(self, inputs: np.ndarray, count: int) -> tuple[Any, ...]:
+        assert self._score is not None and inputs.size == count * self._plan.inputs
+        given, results, statuses = np.empty(inputs.shape), np.empty((count, self._width)), np.empty(count, np.int32)
+        memory, workspace = aligned_rows(self._rows)
+        arrays = address(given), address(results), self._width, address(statuses)
+        call = functools.partial(
+            self._drive, self._packed.address, self._score.address, self._explicit, 0, workspace, count, *arrays
+        )
+        vars(call)["memory"] = memory  # the call holds only its address
+        return call, given, results, statuses
+
     def _run(self, inputs: np.ndarray, score: int, stride: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
         inputs = np.ascontiguousarray(inputs, dtype=float)
         count = len(inputs)
@@ -143,7 +172,9 @@ class Solver:
         if count <= LANES:
             self._piece(score, inputs, results, statuses)
         else:
-            self._spreader.run(lambda a, b: self._piece(score, inputs[a:b], results[a:b], statuses[a:b]), count, workers)
+            self._spreader.run(
+                lambda a, b: self._piece(score, inputs[a:b], results[a:b], statuses[a:b]), count, workers
+            )
         return results, statuses
 
     def _piece(self, score: int, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> None:
@@ -179,4 +210,4 @@ class Solver:
         columns = sparsity.probe(self._kernel.code(), plan.table, plan.inputs_at, plan.states // self._width)
         pattern = sparsity.plan_elimination(sparsity.with_slopes(columns) if self._width == 2 else columns)
         rows = max(self._rows, plan.scratch_at + 2 + 9 * plan.states + pattern.slots)
-        return parts.stepper("implicit").address, Packed(pattern), rows
+        return parts.part("implicit").address, Packed(pattern), rows

@@ -8,7 +8,7 @@ import numpy as np
 
 from .cache import MachineCode
 from .errors import SojournError
-from .layout import LANES, address, aligned_rows
+from .layout import LANES, address, aligned_rows, flattened
 from .plan import Sparsity
 
 MAX_UPDATES = 20_000_000
@@ -53,12 +53,8 @@ def plan_elimination(columns: list[set[int]]) -> Sparsity:
                 f"The equations are stiff, and {size:,} of them are too densely coupled for the implicit method. "
                 "Narrow the range of the rates, or use fewer stages."
             )
-    flat = (*_flatten(by_colour, 3), pivots, *_flatten(lower, 2), *_flatten(upper, 2), updated)
+    flat = (*flattened(by_colour, 3), pivots, *flattened(lower, 2), *flattened(upper, 2), updated)
     return Sparsity(len(slot), len(by_colour), colour, *flat)
-
-
-def _flatten(groups: list[list[int]], width: int) -> tuple[np.ndarray, list[int]]:
-    return np.cumsum([0, *map(len, groups)]) // width, list(itertools.chain.from_iterable(groups))
 
 
 def _colour(columns: list[set[int]]) -> list[int]:

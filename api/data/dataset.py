@@ -1,12 +1,12 @@
 """The data that users hold."""
 
 import hashlib
-import html
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..display import Card
 from .conditions import conditions
 from .layout import sheet_frame
 from .names import folded
@@ -71,21 +71,13 @@ class Data:
         return Data, (self.sheets,)
 
     def __repr__(self) -> str:
-        return "\n".join(
-            f"Data from {sheet.source}" + "".join(f"\n  {label:<11}{text}" for label, text in _facts(sheet).items())
-            for sheet in self.sheets
-        )
+        return "\n".join(_card(sheet).text() for sheet in self.sheets)
 
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<table><caption>Data from {html.escape(sheet.source)}</caption>"
-            + "".join(f"<tr><th>{label}</th><td>{html.escape(text)}</td></tr>" for label, text in _facts(sheet).items())
-            + "</table>"
-            for sheet in self.sheets
-        )
+        return "".join(_card(sheet).html() for sheet in self.sheets)
 
 
-def _facts(sheet: Sheet) -> dict[str, str]:
+def _card(sheet: Sheet) -> Card:
     times = np.unique(sheet.time)
     facts = {
         "kind": "summary" if sheet.is_summary else "counts or measurements",
@@ -97,4 +89,4 @@ def _facts(sheet: Sheet) -> dict[str, str]:
         "missing": f"{gaps:,} of {sheet.values.size:,}" if (gaps := np.isnan(sheet.values).sum()) else "",
         "ignored": ", ".join(sheet.ignored),
     }
-    return {label: text for label, text in facts.items() if text}
+    return Card(f"Data from {sheet.source}", facts)

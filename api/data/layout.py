@@ -13,19 +13,28 @@ if TYPE_CHECKING:
 
 
 def summary_frame(
-    time: ArrayLike, variables: Sequence[tuple[str, ...]], value: ArrayLike, error: ArrayLike | None = None
+    time: ArrayLike,
+    variables: Sequence[tuple[str, ...]],
+    value: ArrayLike,
+    error: ArrayLike | None = None,
+    *,
+    entries: np.ndarray | None = None,
 ) -> "pd.DataFrame":
-    """A summary file's table, one row for each entry. `other` is "" except for a covariance."""
+    """A summary file's table, with a row for each of `variables`, or of the `entries` that index them.
+
+    `other` is "" except for a covariance.
+    """
     import pandas as pd
 
     kinds = ["mean" if len(entry) == 1 else "variance" if entry[0] == entry[1] else "covariance" for entry in variables]
-    columns = {
-        "time": np.asarray(time, float),
+    labels = {
         "statistic": kinds,
         "variable": [entry[0] for entry in variables],
         "other": [entry[1] if kind == "covariance" else "" for entry, kind in zip(variables, kinds, strict=True)],
-        "value": np.asarray(value, float),
     }
+    rows = slice(None) if entries is None else entries
+    texts = {name: pd.Index(column, dtype=str)[rows] for name, column in labels.items()}
+    columns = {"time": np.asarray(time, float), **texts, "value": np.asarray(value, float)}
     return pd.DataFrame(columns if error is None else {**columns, "error": np.asarray(error, float)})
 
 
@@ -34,8 +43,8 @@ def sheet_frame(sheet: Sheet) -> "pd.DataFrame":
 
     if sheet.estimates is not None and sheet.variable is not None:
         value, error = sheet.estimates.T
-        variables = [sheet.variables[index] for index in sheet.variable]
-        frame = summary_frame(sheet.time, variables, value, None if np.isnan(error).all() else error)
+        known = None if np.isnan(error).all() else error
+        frame = summary_frame(sheet.time, sheet.variables, value, known, entries=sheet.variable)
     else:
         frame = pd.DataFrame({"time": sheet.time})
     if sheet.replicate is not None:

@@ -24,6 +24,8 @@ def read_data(source: Source, *, sheet: str | None = None) -> Data:
     """
     if isinstance(source, Data):
         return source
+    if hasattr(type(source), "to_frame"):  # a simulation's result
+        source = source.to_frame()  # type: ignore[union-attr]
     if not isinstance(source, list | tuple):
         return Data((clean(load_table(source, sheet=sheet)),))
     if not source:

@@ -78,7 +78,9 @@ def _descent(kind: Descent) -> Body:
     rows = [*own.values(), *(symbol for _, named in products for symbol in named.values())]
     offspring = sum(count for count, _ in products)
     return Body(
-        title="Steps along a channel" if kind.action == "set" else f"Jumps that leave {offspring} observed descendant(s)",
+        title="Steps along a channel"
+        if kind.action == "set"
+        else f"Jumps that leave {offspring} observed descendant(s)",
         width=1 + len(rows),
         reads=[(rate, "c", 0), *((symbol, "y", 1 + column) for column, symbol in enumerate(rows))],
         steps=[(symbol, gain[a,]) for a, symbol in change.items()],
@@ -98,7 +100,9 @@ def _formula(kind: Formula) -> Body:
         return _expectation(op, arguments) if isinstance(op, Expectation) else OPERATIONS[op](*arguments)
 
     steps, (value,) = sympy.cse(build(kind.shape), sympy.numbered_symbols("part"))
-    title = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}[kind.action]
+    title = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}[
+        kind.action
+    ]
     return Body(title, len(reads) + 1, reads, steps, [(0, value)], kind.action)
 
 

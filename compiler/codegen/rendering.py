@@ -1,6 +1,7 @@
 """Formulas -> Numba source. Every identifier is ours: no text of a model gets here."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,8 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from ..equations.kinds import Kind
-from .derivation import derive
+from ..gillespie import Unrolled
+from .derivation import OPERATIONS, derive
 
 
 class _LanesPrinter(StrPrinter):
@@ -53,3 +55,21 @@ def render(template: str, **values: Any) -> str:
 
 def rhs_source(kinds: Sequence[Kind]) -> str:
     return render("rhs.py.jinja", bodies=[derive(kind) for kind in kinds])
+
+
+def gillespie_source(network: Unrolled) -> str:
+    def symbol(name: tuple[str, int]) -> sympy.Symbol:
+        return sympy.Symbol(f"c[{name[1]}]" if name[0] == "c" else f"{name[0]}{name[1]}")
+
+    code = _LanesPrinter().doprint
+    steps = [(f"v{i}", code(OPERATIONS[op](*map(symbol, names)))) for i, (op, names) in enumerate(network.steps)]
+    # Sums run within blocks, and then across them, which shortens the chain of additions that each jump waits for.
+    block = max(4, round(math.sqrt(len(network.rates))))
+    sums = []
+    for f, (rate, factors, needs) in enumerate(zip(network.rates, network.factors, network.needs, strict=True)):
+        value = code(sympy.Mul(symbol(rate), *(symbol(("x", i)) - less for i, less in factors)))
+        for i, count in needs:
+            value = f"where(x{i} >= {count}.0, {value}, 0.0)"
+        sums.append((f"part{f}", f"part{f - 1} + {value}" if f % block else value))
+        sums.append((f"a{f}", f"a{f - f % block - 1} + part{f}" if f >= block else f"part{f}"))
+    return render("gillespie.py.jinja", network=network, steps=steps, sums=sums)

@@ -38,7 +38,11 @@ def carried_statistics(layer: HiddenLayer, weights: Sequence[Affine], wanted: Se
 
 
 def backward_equations(
-    layer: HiddenLayer, names: Sequence[str], weights: Sequence[Affine], wanted: Sequence[Statistic], carried: list[Carried]
+    layer: HiddenLayer,
+    names: Sequence[str],
+    weights: Sequence[Affine],
+    wanted: Sequence[Statistic],
+    carried: list[Carried],
 ) -> Equations:
     keys = [(s, statistic) for s, pool in enumerate(layer.owner) for statistic in carried[pool]]
     row = {key: index for index, key in enumerate(keys)}

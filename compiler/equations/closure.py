@@ -32,7 +32,9 @@ def closed_expectations(
 
     def shape(value: Value) -> Shape:
         if next(budget) > 2 * MAX_LAW_OPERATIONS or len(variables) > MAX_LAW_SPECIES:
-            problem = f"Moment closure takes rate laws of up to {MAX_LAW_OPERATIONS} operations on {MAX_LAW_SPECIES} species."
+            problem = (
+                f"Moment closure takes rate laws of up to {MAX_LAW_OPERATIONS} operations on {MAX_LAW_SPECIES} species."
+            )
             raise ModelError(flow.channel.span, problem, "Simplify this one, or use the methods 'ssa' or 'ode'.")
         if not isinstance(value, Node) or value.level < STATEFUL:
             coefficients.append(value)
@@ -46,6 +48,8 @@ def closed_expectations(
     arguments: tuple[Any, ...] = (*map(state, variables), *coefficients, *itertools.starmap(covariance, pairs))
 
     def expected(derivative: int | None) -> Node:
-        return Node("expectation", arguments, STATEFUL, Expectation(law, len(variables), len(coefficients), derivative, normal))
+        return Node(
+            "expectation", arguments, STATEFUL, Expectation(law, len(variables), len(coefficients), derivative, normal)
+        )
 
     return expected(None), {counter: expected(position) for counter, position in variables.items()}

@@ -39,7 +39,9 @@ def forward_equations(
         reasons.append("a propensity that does not vanish with its reactants")
     if not all(_is_exact(layer, species, new) for e in layer.network.events for species, new in e.changes.items()):
         reasons.append("events applied at the mean, without rounding")
-    counted = sorted({counter for flow in system.flows for counter in flow.change if counter < len(layer.network.species)})
+    counted = sorted(
+        {counter for flow in system.flows for counter in flow.change if counter < len(layer.network.species)}
+    )
     guarded = [*counted, *(moments.row(i, i) for i in counted if second)] if reasons or layer.network.events else []
     return Equations(
         size=len(moments.keys),
@@ -88,7 +90,9 @@ class _Moments:
         for event in layer.network.events:
             if not all(map(_linear, event.changes.values())):
                 remedy = "Use a linear one, such as X = 0.5 * X + 10, or the methods 'ssa' or 'ode'."
-                raise ModelError(event.span, "Moments cannot follow an event that is not linear in the species.", remedy)
+                raise ModelError(
+                    event.span, "Moments cannot follow an event that is not linear in the species.", remedy
+                )
         pairs = itertools.combinations_with_replacement(range(self.count), 2) if second else ()
         self.keys: list[tuple[int, ...]] = [*((i,) for i in range(self.count)), *pairs]
 
@@ -114,7 +118,9 @@ class _Moments:
             else:
                 gradient = {counter: weight for counter, weight in form.items() if counter is not None}
             factors = {i: float(count) for i, count in flow.change.items()}
-            for (i, a), (j, b) in itertools.combinations_with_replacement(flow.change.items(), 2) if self.second else ():
+            for (i, a), (j, b) in (
+                itertools.combinations_with_replacement(flow.change.items(), 2) if self.second else ()
+            ):
                 factors[self.row(i, j)] = float(a * b)
             for (row, factor), (counter, weight) in itertools.product(factors.items(), form.items()):
                 if counter is not None:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ...runtime.errors import SojournError
+from ...runtime.errors import SojournError, check_choice
 from .. import graph
 from ..graph import STEADY, Affine, apply
 from ..hidden import HiddenLayer
@@ -32,13 +32,14 @@ def moment_equations(layer: HiddenLayer, statistics: Sequence[tuple[str, ...]], 
     """Equations whose results are the given means and covariances, and that carry nothing more than those need."""
     network = layer.network
     refuse_differential_equations(network, "moments")
-    if closure not in CLOSURES:
-        raise SojournError(f"Unknown closure '{closure}'. Choose from: {', '.join(CLOSURES)}.")
+    check_choice(closure, CLOSURES, "closure")
     used = {name for statistic in statistics for name in statistic}
     index = {name: a for a, name in enumerate(name for name in network.observables if name in used)}
     weights = [_weights(network, name) for name in index]
     wanted = [tuple(sorted(index[name] for name in statistic)) for statistic in statistics]
-    independent = not layer.interactions and not network.events and all(graph.level(j.rate) == STEADY for j in layer.jumps)
+    independent = (
+        not layer.interactions and not network.events and all(graph.level(j.rate) == STEADY for j in layer.jumps)
+    )
     if independent:
         carried = carried_statistics(layer, weights, wanted)
         size = sum(len(carried[pool]) for pool in layer.owner)
@@ -47,7 +48,9 @@ def moment_equations(layer: HiddenLayer, statistics: Sequence[tuple[str, ...]], 
         # A forward row costs about two backward ones.
         if size and (max(map(len, carried)) <= MAX_UNROLLED or size <= 2 * forward_size):
             if size > MAX_EQUATIONS:
-                raise SojournError(f"These moments need {size:,} equations; the limit is {MAX_EQUATIONS:,}. Observe less.")
+                raise SojournError(
+                    f"These moments need {size:,} equations; the limit is {MAX_EQUATIONS:,}. Observe less."
+                )
             return _in_observed_units(backward_equations(layer, list(index), weights, wanted, carried), weights)
     return forward_equations(layer, weights, wanted, closure)
 

@@ -37,6 +37,7 @@ class Definition:
     events: tuple[syntax.Event, ...]
     observables: dict[str, Expression | None]  # None: defined by its noise alone
     noises: dict[str, Call]
+    used: frozenset[str]  # the names that can affect a result
     numbers: frozenset[str]  # the `vary` variables that expressions use
     structural: frozenset[str]  # parameters that shape the equations, so cannot differ within a batch
 
@@ -70,7 +71,9 @@ class _Checker:
         for statement in [*declared, *self.observes]:
             name = statement.name  # type: ignore[attr-defined]
             if name.text in RESERVED:
-                raise ModelError(name.span, f"'{name.text}' is reserved for {RESERVED[name.text]}.", "Choose another name.")
+                raise ModelError(
+                    name.span, f"'{name.text}' is reserved for {RESERVED[name.text]}.", "Choose another name."
+                )
         self.named = {name: statement.value for name, statement in formulas.items()}
         self.named |= {o.name.text: o.value for o in self.observes if o.value and o.name.text not in taken}
         self.levels = {"t": TIME} | dict.fromkeys([*self.variables, *self.fixed], CONSTANT)
@@ -89,7 +92,9 @@ class _Checker:
         starts = self.all(syntax.Start)
         placed = _unique([s for s in starts if s.placement], lambda s: "", "The starting placement")
         timed = _unique([s for s in starts if s.time], lambda s: "", "The start time")
-        covariances = _unique(self.all(syntax.Covariance), lambda s: ", ".join(sorted(n.text for n in s.pair)), "cov({})")
+        covariances = _unique(
+            self.all(syntax.Covariance), lambda s: ", ".join(sorted(n.text for n in s.pair)), "cov({})"
+        )
         _unique([r for r in self.all(syntax.Reaction) if r.label], lambda r: str(r.label), "The label '{}'")
         noisy = _unique([o for o in self.observes if o.noise], lambda o: o.name.text, "Noise for '{}'")
         plain = _unique([o for o in self.observes if not o.noise], lambda o: o.name.text, "The observable '{}'")
@@ -113,6 +118,7 @@ class _Checker:
             events=tuple(self.all(syntax.Event)),
             observables=observables or {name: species.name for name, species in self.species.items()},
             noises={name: o.noise for name, o in noisy.items() if o.noise},
+            used=frozenset(used),
             numbers=frozenset(used & self.variables.keys()),
             structural=frozenset(self.structural & self.fixed.keys()),
         )
@@ -148,7 +154,9 @@ class _Checker:
                 self.name(node, limit, what, remedy)
             elif isinstance(node, Call) and node.function not in OPERATORS:
                 if node.function in LAWS or node.function == "[]":
-                    problem = f"{'A list' if node.function == '[]' else repr(node.function)} cannot be used in arithmetic."
+                    problem = (
+                        f"{'A list' if node.function == '[]' else repr(node.function)} cannot be used in arithmetic."
+                    )
                     raise ModelError(node.span, problem, "A waiting time or a propensity stands alone after '@'.")
                 check_call(node, FUNCTIONS, "function")
         if limit == CONSTANT:
@@ -247,7 +255,9 @@ class _Checker:
                 self.wait(part)
 
     def rate(self, rate: Expression) -> None:
-        remedy = "Mass action already multiplies the rate by the reactants. For a whole rate law, write propensity(...)."
+        remedy = (
+            "Mass action already multiplies the rate by the reactants. For a whole rate law, write propensity(...)."
+        )
         self.arithmetic(rate, TIME, "A rate", remedy)
 
     def derivatives(self) -> dict[str, syntax.Derivative]:
@@ -256,8 +266,12 @@ class _Checker:
             for _, name in reaction.reactants + reaction.products:
                 if name.text in derivatives:
                     line = derivatives[name.text].span.line
-                    problem = f"'{name.text}' has a differential equation on line {line}, so it cannot be in a reaction."
-                    raise ModelError(name.span, problem, "Add this term to its equation, or read it in propensity(...).")
+                    problem = (
+                        f"'{name.text}' has a differential equation on line {line}, so it cannot be in a reaction."
+                    )
+                    raise ModelError(
+                        name.span, problem, "Add this term to its equation, or read it in propensity(...)."
+                    )
         return derivatives
 
 

@@ -48,5 +48,9 @@ class ModelError(SojournError):
         excerpt = self.span.source.text[self.span.start - before :][:EXCERPT_WIDTH].partition("\n")[0]
         excerpt = "".join(character if character.isprintable() else " " for character in excerpt)
         marks = "^" * max(1, min(self.span.end - self.span.start, len(excerpt) - before))
-        lines = [f"{self.file}:{self.line}:{self.column}: {self.problem}", f"    {excerpt}", f"    {' ' * before}{marks}"]
+        lines = [
+            f"{self.file}:{self.line}:{self.column}: {self.problem}",
+            f"    {excerpt}",
+            f"    {' ' * before}{marks}",
+        ]
         return "\n".join([*lines, self.remedy]).rstrip()

@@ -170,7 +170,9 @@ def _observe(scanner: Scanner, start: int) -> Statements:
 def _choice(scanner: Scanner) -> int | str:
     if digits := scanner.match(INTEGER):
         return int(digits)
-    return scanner.name("a whole number or a word", "For instance: 'vary n in 1..5' or 'vary path in chain, fork'.").text
+    return scanner.name(
+        "a whole number or a word", "For instance: 'vary n in 1..5' or 'vary path in chain, fork'."
+    ).text
 
 
 def _vary(scanner: Scanner, start: int) -> Statements:

@@ -30,7 +30,9 @@ NUDGE = 4e-6  # the cube root of the precision, which suits central differences
 
 
 @inlined
-def negative_jacobian(plan: Any, pattern: Any, work: Any, time: Any, y: Any, floor: Any, matrix: Any, spare: Any) -> None:
+def negative_jacobian(
+    plan: Any, pattern: Any, work: Any, time: Any, y: Any, floor: Any, matrix: Any, spare: Any
+) -> None:
     n = plan.states
     nudges, moved, above, below = spare, at(spare, n), at(spare, 2 * n), at(spare, 3 * n)
     for slot in range(pattern.slots):

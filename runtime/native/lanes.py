@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
@@ -127,12 +128,26 @@ def where(context: Any, condition: Lanes, chosen: types.Type, otherwise: types.T
     return _kind((chosen, otherwise))(condition, chosen, otherwise), _lowering(lambda m, a, b: a.where(m, b))
 
 
+def _packed(builder: ir.IRBuilder, condition: ir.Value) -> ir.Value:
+    return builder.zext(builder.bitcast(condition, ir.IntType(LANES)), ir.IntType(64))
+
+
 @intrinsic
 def any_lane(context: Any, condition: Lanes) -> Any:
-    def lower(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
-        return builder.icmp_unsigned("!=", builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(LANES)(0))
+    return types.boolean(condition), lambda _, builder, call, values: cgutils.is_true(
+        builder, _packed(builder, *values)
+    )
 
-    return types.boolean(condition), lower
+
+@intrinsic
+def lane_bits(context: Any, condition: Lanes) -> Any:
+    """An integer with a bit for each lane."""
+    return types.int64(condition), lambda _, builder, call, values: _packed(builder, *values)
+
+
+@intrinsic
+def first_lane(context: Any, packed: types.Integer) -> Any:
+    return types.int64(types.int64), lambda _, builder, call, values: builder.cttz(values[0], cgutils.true_bit)
 
 
 @intrinsic

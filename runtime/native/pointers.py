@@ -40,7 +40,8 @@ def _view(wanted: types.CPointer) -> Any:
     return view
 
 
-as_rows, as_floats, as_bit_rows = _view(Rows), _view(Floats), _view(types.CPointer(bits))
+as_rows, as_floats = _view(Rows), _view(Floats)
+as_bit_rows, as_words = _view(types.CPointer(bits)), _view(types.CPointer(Word))
 
 
 @intrinsic

@@ -59,7 +59,9 @@ def _search(target: Target, effort: Effort, random: np.random.Generator) -> Poin
     return modes
 
 
-def _refine(target: Target, nested: Weighted, modes: Points | None, effort: Effort, random: np.random.Generator) -> Weighted:
+def _refine(
+    target: Target, nested: Weighted, modes: Points | None, effort: Effort, random: np.random.Generator
+) -> Weighted:
     if nested.log_evidence == -math.inf:
         if not modes:
             raise SojournError(f"The likelihood is zero for each of {len(nested.z):,} draws from the prior.")

@@ -29,7 +29,9 @@ def around_draws(draws: Weighted, start: Mixture | None, random: np.random.Gener
     spread = np.sqrt(weights @ np.square(z - centre)) + 1e-14
     mixture = Mixture(np.ones(1), centre[None], np.diag(spread)[None]).fitted(z, weights, 3)
     while len(mixture) < (most := min(8, _affordable(draws.effective_size, size))):
-        grown = mixture.split_at(z[resample(weights, min(len(mixture), most - len(mixture)), random)]).fitted(z, weights)
+        grown = mixture.split_at(z[resample(weights, min(len(mixture), most - len(mixture)), random)]).fitted(
+            z, weights
+        )
         if len(grown) <= len(mixture) or weights @ (grown.log_density(z) - mixture.log_density(z)) < 0.05:
             break
         mixture = grown

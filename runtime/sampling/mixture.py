@@ -23,7 +23,9 @@ class Mixture:
 
     def joined(self, other: "Mixture", share: float) -> "Mixture":
         shares = np.concatenate([self.shares * (1 - share), other.shares * share])
-        return Mixture(shares, np.concatenate([self.centres, other.centres]), np.concatenate([self.factors, other.factors]))
+        return Mixture(
+            shares, np.concatenate([self.centres, other.centres]), np.concatenate([self.factors, other.factors])
+        )
 
     def draw(self, count: int, random: np.random.Generator) -> np.ndarray:
         z = random.standard_normal((count, self.dimensions))
@@ -57,7 +59,9 @@ class Mixture:
     def split_at(self, seeds: np.ndarray) -> "Mixture":
         """With a new component at each seed, shaped like the one that covers it now, at half the size."""
         nearest = self._log_parts(self._whitened(seeds)).argmax(axis=0)
-        return self.joined(Mixture(np.ones(len(seeds)), seeds, 0.5 * self.factors[nearest]), len(seeds) / (len(seeds) + len(self)))
+        return self.joined(
+            Mixture(np.ones(len(seeds)), seeds, 0.5 * self.factors[nearest]), len(seeds) / (len(seeds) + len(self))
+        )
 
     def fitted(self, z: np.ndarray, weights: np.ndarray, iterations: int = 4) -> "Mixture":
         """Expectation-maximisation. A component with few draws keeps much of its shape; one with none goes."""

@@ -10,7 +10,9 @@ MAX_PRIOR_DRAWS = 200_000
 MAX_ROUNDS = 3_000
 
 
-def run_nested(log_likelihood: Batch, dimensions: int, live: int, random: np.random.Generator, *, mixing: float = 1.0) -> NestedRun:
+def run_nested(
+    log_likelihood: Batch, dimensions: int, live: int, random: np.random.Generator, *, mixing: float = 1.0
+) -> NestedRun:
     """`mixing` scales how far a new point must wander from the one that it was copied from."""
     z, heights = _first_points(log_likelihood, dimensions, live, random)
     walker = _Walker(log_likelihood, random, mixing)
@@ -36,7 +38,9 @@ def run_nested(log_likelihood: Batch, dimensions: int, live: int, random: np.ran
     return NestedRun(*map(np.concatenate, zip(*dead, strict=True)))
 
 
-def _first_points(log_likelihood: Batch, dimensions: int, live: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _first_points(
+    log_likelihood: Batch, dimensions: int, live: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Draws from the prior, until enough of them are possible."""
     z, heights = np.empty((0, dimensions)), np.empty(0)
     while np.count_nonzero(heights > -np.inf) < live // 4 and len(z) < MAX_PRIOR_DRAWS:
@@ -74,7 +78,9 @@ class _Walker:
         self.log_likelihood, self.random, self.mixing = log_likelihood, random, mixing
         self.reach = [0.8, 0.5]
 
-    def replace(self, z: np.ndarray, heights: np.ndarray, threshold: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def replace(
+        self, z: np.ndarray, heights: np.ndarray, threshold: float, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         random, size = self.random, z.shape[1]
         centre = z.mean(axis=0)
         _, spread, axes = np.linalg.svd((z - centre) / math.sqrt(len(z)), full_matrices=False)

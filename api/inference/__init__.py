@@ -1,0 +1,1 @@
+"""Likelihoods, fits and predictions."""

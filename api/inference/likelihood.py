@@ -1,0 +1,143 @@
+"""The log-likelihood that users, optimisers and samplers call."""
+
+import functools
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...compiler.graph import Value, argument
+from ...compiler.hidden import hide
+from ...runtime.errors import SojournError, SojournWarning
+from ...runtime.likelihood import Evaluator, Tally, Term
+from ...runtime.solver import DEFAULT_TOLERANCE
+from ..data import Statistics
+from ..display import Card, Shown
+from ..modelling.model import Model
+from ..modelling.parameters import check_settable
+from .scoring import Scoring
+from .terms import measurements_term, statistics_term
+
+ROUGH_TOLERANCE = 1e-4
+
+
+class Likelihood(Shown):
+    """Call it with one vector of `parameters`, or a row for each of many.
+
+    A failed solve gives minus infinity, with a warning the first time, and counts in `failures`.
+    """
+
+    def __init__(self, model: Model, scoring: Scoring) -> None:
+        self.model, self.scoring, self.parameters = model, scoring, model.parameters
+        self.conditions, self.tally = scoring.conditions(model), Tally()
+        self.approximation: str | None = None
+        self._gaussians = {r: scoring.error_model.gaussian(r) for r in self.conditions if isinstance(r, Statistics)}
+        self._terms = self.terms()
+        # A relative error in the solution shows in the residuals multiplied by this.
+        precision = max([1.0, *(g.whitening.gain(g.values) for g in self._gaussians.values())])
+        needed = min(max(2e-3 / precision, 1e-11), DEFAULT_TOLERANCE)
+        self.tolerance = needed if scoring.tolerance is None else scoring.tolerance
+        self._rough_tolerance = max(min(0.02 / precision, ROUGH_TOLERANCE), self.tolerance)
+        self.exact = Evaluator(self._terms, self.tolerance, self.tally)
+        self._warned = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Likelihood, (self.model, self.scoring)
+
+    def terms(self, values: Mapping[str, Value] | None = None, extra: Sequence[Value] = ()) -> list[Term]:
+        """With `values`, the parameters are those functions of the inputs. `extra` values are added once."""
+        terms, size = [], len(self.parameters)
+        inputs = values or {name: argument(position) for position, name in enumerate(self.parameters)}
+        for record in self.conditions:
+            layer = hide(self.model.network({**record.settings, **inputs})) if values or record.settings else None
+            layer = layer or self.model.layer()
+            if isinstance(record, Statistics):
+                gaussian = self._gaussians[record]
+                term, approximation = statistics_term(layer, record, gaussian, self.scoring.closure, size, extra)
+                self.approximation = self.approximation or approximation
+            else:
+                term = measurements_term(layer, record, size, extra)
+            terms.append(term)
+            extra = ()
+        return terms
+
+    @functools.cached_property
+    def rough(self) -> Evaluator:
+        """Accurate enough to explore with."""
+        return Evaluator(self._terms, self._rough_tolerance, self.tally)
+
+    @functools.cached_property
+    def _sensitive(self) -> Evaluator:
+        return Evaluator(self._terms, self.tolerance, self.tally, dual=True)
+
+    @property
+    def data_points(self) -> int:
+        return sum(term.score.residual_count for term in self._terms)
+
+    @property
+    def calls(self) -> int:
+        return self.tally.calls
+
+    @property
+    def failures(self) -> int:
+        return self.tally.failures.total()
+
+    def _vectors(self, theta: Any) -> np.ndarray:
+        if hasattr(theta, "keys"):
+            theta = self._named(theta)
+        try:
+            vectors = np.asarray(theta, dtype=float)
+        except (TypeError, ValueError):
+            raise SojournError("The parameter values must be numbers.") from None
+        vectors = vectors if vectors.ndim else vectors[None]
+        if vectors.ndim > 2 or vectors.shape[-1] != len(self.parameters):
+            raise SojournError(
+                f"Give {len(self.parameters)} values ({', '.join(self.parameters)}), or a row of them for each vector, "
+                f"not an array of shape {vectors.shape}."
+            )
+        return vectors
+
+    def _named(self, columns: Any) -> np.ndarray:
+        for name in set(columns.keys()).difference(self.parameters):
+            check_settable(self.model.definition, name)
+            raise SojournError(f"'{name}' is fixed. Set it when you make the likelihood, or give it a prior.")
+        for name in self.parameters:
+            if name not in columns:
+                raise SojournError(f"There is no value for the parameter '{name}'.")
+        return np.stack(np.broadcast_arrays(*(columns[name] for name in self.parameters)), axis=-1)
+
+    def _warn_once(self) -> None:
+        self._warned = True
+        message = f"Solves failed, and count as a log-likelihood of minus infinity: {self.tally.report()}."
+        warnings.warn(message, SojournWarning, stacklevel=3)
+
+    def __call__(self, theta: Any, workers: int | None = None) -> Any:
+        """A float for one vector, an array for many. Values may also come by name, as a mapping or a DataFrame."""
+        vectors = self._vectors(theta)
+        found = self.exact(vectors, workers)[:, 0] if vectors.ndim == 2 else self.exact.one(vectors)
+        if self.tally.failures and not self._warned:
+            self._warn_once()
+        return found
+
+    def value_and_gradient(self, theta: Any, workers: int | None = None) -> tuple[Any, np.ndarray]:
+        vectors = self._vectors(theta)
+        if not self.parameters:
+            return self(vectors), vectors
+        values, gradients = self._sensitive.gradient(np.atleast_2d(vectors), workers)
+        if self.tally.failures and not self._warned:
+            self._warn_once()
+        return (values, gradients) if vectors.ndim == 2 else (float(values[0]), gradients[0])
+
+    def gradient(self, theta: Any, workers: int | None = None) -> np.ndarray:
+        """From the sensitivity equations. NaN where the solve fails."""
+        return self.value_and_gradient(theta, workers)[1]
+
+    def card(self) -> Card:
+        facts = {
+            "parameters": ", ".join(self.parameters),
+            "data points": f"{self.data_points:,}",
+            "errors": "" if self.model.is_noisy else self.scoring.error_model.description,
+            "approximation": self.approximation or "",
+        }
+        return Card(f"Log-likelihood of {self.model.name}", facts)

@@ -1,0 +1,33 @@
+"""Summaries of weighted draws."""
+
+from typing import Any
+
+import numpy as np
+
+LEVEL = 0.95
+_STARTS = np.linspace(0, 1 - LEVEL, 101)  # the shares that an interval may leave below it
+
+
+def describe(values: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
+    """Of one parameter. The HPD interval is the shortest one that holds the mass."""
+    order = np.argsort(values)
+    mean, shares = float(weights @ values), np.cumsum(weights[order]) - weights[order] / 2
+    lower, median, upper = np.interp([(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], shares, values[order]).tolist()
+    lows, highs = np.interp([_STARTS, _STARTS + LEVEL], shares, values[order])
+    shortest = (highs - lows).argmin()
+    return {
+        "mean": mean,
+        "sd": float(np.sqrt(weights @ np.square(values - mean))),
+        "median": median,
+        "lower": lower,
+        "upper": upper,
+        "hpd": [float(lows[shortest]), float(highs[shortest])],
+        "ess": float(1 / np.square(weights).sum()),
+    }
+
+
+def correlations(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    centred = samples - weights @ samples
+    covariance = (centred.T * weights) @ centred
+    spread = np.sqrt(covariance.diagonal())
+    return covariance / np.maximum(np.outer(spread, spread), 1e-300)

@@ -1,0 +1,50 @@
+"""A likelihood as the samplers take it."""
+
+import itertools
+from collections import defaultdict
+
+import numpy as np
+
+from ...compiler import graph
+from ...compiler.network import Channel, Network
+from ...runtime.priors import from_normal
+from ...runtime.sampling.target import Target
+from .likelihood import Likelihood
+
+MAX_MIRRORS = 24
+
+
+def target_of(likelihood: Likelihood, workers: int | None) -> Target:
+    priors = list(likelihood.model.priors.values())
+
+    def residuals(z: np.ndarray) -> np.ndarray:
+        return likelihood.rough(from_normal(priors, z), workers, residuals=True)
+
+    return Target(
+        dimensions=len(priors),
+        log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],
+        rough=lambda z: likelihood.rough(from_normal(priors, z), workers)[:, 0],
+        residuals=residuals,
+        mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
+    )
+
+
+def _inputs(channel: Channel) -> tuple[int, ...]:
+    clock = channel.clock
+    rates = [*clock.exits.values(), *clock.moves[0].values()] if clock else [channel.rate or channel.propensity or 0.0]
+    return tuple(node.detail for node in graph.ordered(rates) if node.op == "input")
+
+
+def _mirrors(network: Network, size: int) -> tuple[tuple[int, ...], ...]:
+    """Parallel channels can trade their parameters."""
+    alike = defaultdict(list)
+    for channel in network.channels:
+        alike[repr((channel.reactants, channel.products))].append(_inputs(channel))
+    found = set()
+    for group in (group for group in alike.values() if len(group) > 1):
+        own = [tuple(i for i in inputs if sum(i in other for other in group) == 1) for inputs in group]
+        own = [inputs for inputs in own if inputs and len(inputs) == max(map(len, own))]
+        for order in itertools.islice(itertools.permutations(own), 1, MAX_MIRRORS):
+            moved = dict(zip(itertools.chain(*own), itertools.chain(*order), strict=True))
+            found.add(tuple(moved.get(i, i) for i in range(size)))
+    return tuple(sorted(found)[:MAX_MIRRORS])

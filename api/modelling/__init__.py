@@ -1,0 +1,1 @@
+"""Models, and what they do at given parameter values."""

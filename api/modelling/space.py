@@ -1,0 +1,71 @@
+"""A set of models to compare."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, overload
+
+from ...compiler.language.space import MAX_MEMBERS
+from ...runtime.errors import SojournError
+from ..display import Card, Shown
+from .model import Model
+
+
+class ModelSpace(Sequence[Model], Shown):
+    """Models, from any iterable of models or spaces."""
+
+    def __init__(self, models: Iterable["Model | ModelSpace"]) -> None:
+        self._models: list[Model] = []
+        for item in models:
+            if not isinstance(item, Model | ModelSpace):
+                raise SojournError(f"A space is made of models, not of {item!r:.60}. Use load() or parse().")
+            self._models += [item] if isinstance(item, Model) else item
+            if len(self._models) > MAX_MEMBERS:
+                raise SojournError(f"A space may have at most a million ({MAX_MEMBERS:,}) members.")
+
+    @overload
+    def __getitem__(self, index: int) -> Model: ...
+    @overload
+    def __getitem__(self, index: slice) -> "ModelSpace": ...
+    def __getitem__(self, index: Any) -> Any:
+        return ModelSpace(self._models[index]) if isinstance(index, slice) else self._models[index]
+
+    def __iter__(self) -> Iterator[Model]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __add__(self, other: "Model | ModelSpace") -> "ModelSpace":
+        return ModelSpace([self, other])
+
+    def where(self, **choices: int | str) -> "ModelSpace":
+        """The members that make these choices."""
+        return ModelSpace(model for model in self if choices.items() <= model.choices.items())
+
+    @property
+    def variables(self) -> dict[str, list[int | str]]:
+        """The values that each `vary` variable takes."""
+        found: dict[str, dict[int | str, None]] = {}
+        for model in self:
+            for name, value in model.choices.items():
+                found.setdefault(name, {})[value] = None
+        return {name: list(values) for name, values in found.items()}
+
+    @property
+    def topologies(self) -> int:
+        """How many ways there are of wiring the species, whatever the rates and waiting times."""
+        wirings = set()
+        for definition in {model.definition for model in self}:
+            index = {name: position for position, name in enumerate(definition.species)}
+            sides = [(reaction.reactants, reaction.products) for reaction in definition.reactions]
+            wiring = [[sorted((index[name.text], count) for count, name in side) for side in pair] for pair in sides]
+            equations = [line.value.span.text for line in definition.derivatives.values()]
+            wirings.add(repr((sorted(wiring), equations, sorted(index[name] for name in definition.races))))
+        return len(wirings)
+
+    def headline(self) -> str:
+        count = self.topologies
+        return f"{len(self):,} member{'s' * (len(self) != 1)} in {count:,} {'topology' if count == 1 else 'topologies'}"
+
+    def card(self) -> Card:
+        facts = {name: ", ".join(map(str, values)) for name, values in self.variables.items()}
+        return Card(f"Model space of {self.headline()}", facts)

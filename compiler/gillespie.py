@@ -1,0 +1,155 @@
+"""Flows -> an engine for Gillespie's method: a kernel written out for a small network, tables for any other."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..runtime.gillespie import Engine
+from ..runtime.jump_plan import JumpTables
+from ..runtime.layout import flattened
+from ..runtime.parts import Kernel
+from . import graph
+from .assembly import Assembler
+from .bounds import upper_bound
+from .flows import Counters, Flow
+from .graph import STEADY, Node, Value, apply
+
+MAX_UNROLLED = 700  # operations; beyond it, compiling takes seconds and a sparse update is about as fast
+
+
+@dataclass(frozen=True)
+class Unrolled:
+    """Names are ("x", counter), ("c", coefficient) or ("v", step)."""
+
+    counters: int
+    coefficients: int
+    steps: tuple[tuple[str, tuple[tuple[str, int], ...]], ...]  # (op, arguments)
+    rates: tuple[tuple[str, int], ...]
+    factors: tuple[tuple[tuple[int, int], ...], ...]
+    needs: tuple[tuple[tuple[int, int], ...], ...]
+    changes: tuple[tuple[tuple[int, int], ...], ...]
+
+
+def checked_rate(flow: Flow) -> Value:
+    return apply("nonnegative", flow.rate) if flow.channel.propensity is not None else flow.rate
+
+
+def jump_engine(system: Counters) -> tuple[Engine, list[Value]]:
+    """The engine, and the coefficients that each run must bring."""
+    flows = [flow for flow in system.flows if flow.change]
+    rates = [checked_rate(flow) for flow in flows]
+    size = sum(2 + len(flow.factors) + len(flow.change) for flow in flows) + len(_varying(rates))
+    if flows and size <= MAX_UNROLLED and not graph.reads_time(*rates):
+        return _unrolled(len(system.labels), flows, rates)
+    return _tabled(len(system.labels), flows)
+
+
+def _varying(values: Sequence[Value]) -> list[Node]:
+    return list(graph.ordered(values, lambda node: node.level == STEADY or not node.arguments))
+
+
+def _unrolled(counters: int, flows: list[Flow], rates: list[Value]) -> tuple[Engine, list[Value]]:
+    steps = {node: index for index, node in enumerate(_varying(rates))}
+    coefficients: list[Value] = []
+
+    def name(value: Value) -> tuple[str, int]:
+        if graph.level(value) == STEADY:  # each use has its own slot, so equal values make no other kernel
+            coefficients.append(value)
+            return "c", len(coefficients) - 1
+        assert isinstance(value, Node)
+        return ("x", value.detail) if value.op == "state" else ("v", steps[value])
+
+    code, named = tuple((node.op, tuple(map(name, node.arguments))) for node in steps), tuple(map(name, rates))
+    network = Unrolled(
+        counters=counters,
+        coefficients=len(coefficients),
+        steps=code,
+        rates=named,
+        factors=tuple(flow.factors for flow in flows),
+        needs=tuple(flow.needs for flow in flows),
+        changes=tuple(tuple(flow.change.items()) for flow in flows),
+    )
+    return Engine(counters, kernel=Kernel(repr(network), functools.partial(_source, network))), coefficients
+
+
+def _source(network: Unrolled) -> str:
+    from .codegen.rendering import gillespie_source
+
+    return gillespie_source(network)
+
+
+def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
+    timed = [flow for flow in flows if graph.reads_time(flow.rate)]
+    steady = [flow for flow in flows if not graph.reads_time(flow.rate)]
+    flows = steady + timed
+    laws = {f: _law(flow) for f, flow in enumerate(flows) if not _is_product(flow)}
+    now, later = graph.datum(-3), graph.datum(-2)
+    bound = graph.total(_gated(flow, upper_bound(_law(flow), now, later)) for flow in timed)
+    roots = [*laws.values(), bound]
+    used = [*(flow.rate for flow in flows), *roots, *(value for node in _varying(roots) for value in node.arguments)]
+    coefficients = list(dict.fromkeys(value for value in used if graph.level(value) == STEADY))
+    slot: dict[Any, int] = {value: counters + index for index, value in enumerate(coefficients)}
+    count = counters + len(coefficients) + 3
+    slot |= {graph.TIME: count - 3, now: count - 3, later: count - 2} | {graph.state(i): i for i in range(counters)}
+    as_data: dict[Any, Value] = {value: graph.datum(index) for value, index in slot.items()}
+    for node in _varying(roots):
+        as_data[node] = apply(node.op, *(as_data[value] for value in node.arguments))
+    assembler = Assembler()
+    code, tapes = assembler.functions([as_data[root] for root in roots])
+    tape_of = dict(zip(laws, tapes, strict=False))
+    products = []
+    for f, flow in enumerate(flows):
+        if f in laws:
+            products.append((-1, tape_of[f].start, tape_of[f].stop, 0))
+        else:
+            (first, _), (second, less) = [(count - 1, 0), (count - 1, 0), *flow.factors][-2:]
+            products.append((slot[flow.rate], first, second, less))
+    readers: list[list[int]] = [[] for _ in range(counters)]
+    for f, flow in enumerate(steady):
+        for counter in {*graph.states_read(flow.rate), *(c for c, _ in (*flow.factors, *flow.needs))}:
+            readers[counter].append(f)
+    first_leaf = 0
+    while 7 * first_leaf + 8 < len(steady):
+        first_leaf = 8 * (first_leaf + 1)
+    tables = JumpTables(
+        0,
+        code,
+        counters,
+        count,
+        len(steady),
+        len(timed),
+        products,
+        *flattened([list(itertools.chain(*flow.needs)) for flow in flows], 2),
+        *flattened([list(itertools.chain(*flow.change.items())) for flow in flows], 2),
+        *flattened(readers),
+        first_leaf,
+        *flattened([_ancestors({first_leaf + f for f in reading}) for reading in readers]),
+        tapes[-1].start,
+        tapes[-1].stop,
+        0,
+        0,
+    )
+    return Engine(counters, tables=tables, registers=assembler.registers), [*coefficients, 0.0, 0.0, 1.0]
+
+
+def _is_product(flow: Flow) -> bool:
+    simple = len(flow.factors) < 2 or (len(flow.factors) == 2 and flow.factors[0][1] == 0)
+    return simple and graph.level(flow.rate) == STEADY and flow.channel.propensity is None
+
+
+def _law(flow: Flow) -> Value:
+    return dataclasses.replace(flow, rate=checked_rate(flow)).propensity(discrete=True)
+
+
+def _gated(flow: Flow, value: Value) -> Value:
+    return graph.fold("mul", [value, *(apply("positive", graph.state(c) - (count - 0.5)) for c, count in flow.needs)])
+
+
+def _ancestors(nodes: set[int]) -> list[int]:
+    found: list[int] = []
+    while nodes := {node // 8 - 1 for node in nodes} - {-1}:
+        found += sorted(nodes)
+    return found

@@ -1,0 +1,40 @@
+"""A definition's meaning as text, free of comments, spacing, `vary` lines and the statements that it does not use."""
+
+import functools
+
+from .checker import Definition
+from .syntax import Call, Expression, Name, Side, walk
+
+
+def _postfix(*expressions: Expression | None) -> str:
+    return " ".join(
+        f"{node.function}/{len(node.arguments)}"
+        if isinstance(node, Call)
+        else node.text
+        if isinstance(node, Name)
+        else repr(node.value)
+        for node in walk(*expressions)
+    )
+
+
+def _side(side: Side) -> list[tuple[int, str]]:
+    return [(count, name.text) for count, name in side]
+
+
+@functools.lru_cache(maxsize=256)
+def canonical(definition: Definition) -> str:
+    """Stored results are matched to models by this text, so changing its form needs a new store format."""
+    d = definition
+    parts = [
+        [(name, _postfix(s.mean)) for name, s in d.species.items()],
+        [([name.text for name in s.pair], _postfix(s.value)) for s in d.covariances],
+        [d.placement, _postfix(d.start), sorted(d.races)],
+        sorted((name, _postfix(s.value)) for name, s in d.fixed.items() if name in d.used),
+        [(name, _postfix(s.law, *s.bounds)) for name, s in d.priors.items()],
+        sorted((name, _postfix(value)) for name, value in d.named.items() if name in d.used),
+        [(_side(s.reactants), _side(s.products), _postfix(s.law)) for s in d.reactions],
+        [(name, _postfix(s.value)) for name, s in d.derivatives.items()],
+        [(_postfix(s.time), [(name.text, _postfix(value)) for name, value in s.changes]) for s in d.events],
+        [(name, _postfix(value, d.noises.get(name))) for name, value in d.observables.items()],
+    ]
+    return repr(parts)

@@ -1,0 +1,64 @@
+"""The records that Python hands to the compiled Gillespie simulator."""
+
+from typing import NamedTuple
+
+from .layout import Integers, Reals
+
+# The first rows of the workspace. A lane's clock is the time of the jump that it made last.
+CLOCK, STOP, RANDOM = 0, 1, 2  # four rows of generator state
+RUN, SAMPLE, JUMPS = 6, 7, 8  # for each lane: its run (-1 if idle), its next sample, its jumps so far
+PROGRESS = 9  # this row holds the scalars below
+NEXT_RUN, END_RUN, FINISHED, FAILED_LANE, PATH_LENGTH, STEPS_LEFT, FRESH = range(7)
+VALUES = 10  # from here: the counters, the coefficients, then the counters before the last jump
+
+
+class JumpPlan(NamedTuple):
+    """A block of runs over one span of time."""
+
+    engine: int  # engine(workspace, tables) jumps until a lane passes its stop, or no steps are left
+    tables: int
+    width: int  # how many runs the engine holds at once
+    counters: int
+    states: Reals  # (runs, counters), read at the start and written at the end
+    coefficient_count: int
+    coefficients: Reals
+    coefficient_stride: int  # zero if all runs share them
+    key: int
+    start: float
+    end: float
+    times: Reals
+    first_sample: int
+    end_sample: int
+    watched: Integers
+    watched_count: int
+    samples: Reals  # (runs, times, watched)
+    sample_stride: int
+    path_capacity: int  # if not zero, every jump is recorded in the workspace, as (run, time, watched...)
+    path_at: int
+
+
+class JumpTables(NamedTuple):
+    """A network for the engine that updates only what a jump changes. Indexes count values: counters, then coefficients."""
+
+    interpreter: int
+    code: Integers
+    counters: int
+    value_count: int  # the last three are the time, the end of the look-ahead, and the constant one
+    flows: int  # those that do not read the time; they come first
+    timed_flows: int
+    # Flow f's propensity is v[a] v[b] (v[c] - less) for (a, b, c, less) = products[4 f :]; or, if a is -1, tape lines b to c.
+    products: Integers
+    need_starts: Integers
+    needs: Integers  # (counter, count)
+    change_starts: Integers
+    changes: Integers  # (counter, amount)
+    reader_starts: Integers
+    readers: Integers  # for each counter, the flows that read it
+    # Propensities are the leaves of a tree of sums. Node n has children 8 (n + 1) and on, and node -1 is the root.
+    first_leaf: int
+    ancestor_starts: Integers
+    ancestors: Integers  # for each counter, the nodes above its readers, deepest first
+    bound_start: int  # the tape that bounds the sum of the timed flows over the look-ahead
+    bound_end: int
+    scratch_at: int
+    registers_at: int

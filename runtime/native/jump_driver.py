@@ -1,0 +1,106 @@
+"""Keeps an engine's lanes filled with runs, and records them. All its state is in the workspace, so it can resume."""
+
+import math
+from typing import Any
+
+from ..jump_plan import (
+    CLOCK,
+    END_RUN,
+    FAILED_LANE,
+    FINISHED,
+    FRESH,
+    JUMPS,
+    NEXT_RUN,
+    PATH_LENGTH,
+    PROGRESS,
+    RANDOM,
+    RUN,
+    SAMPLE,
+    STEPS_LEFT,
+    STOP,
+    VALUES,
+    JumpPlan,
+)
+from ..layout import LANES
+from .lanes import first_lane, lane_bits
+from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined, unpacker
+from .randoms import scrambled
+
+unpack_plan = unpacker(JumpPlan)
+
+
+@inlined
+def next_stop(plan: Any, sample: int) -> float:
+    if plan.path_capacity:
+        return -math.inf
+    return plan.times[sample] if sample < plan.end_sample else plan.end
+
+
+@inlined
+def refill(plan: Any, work: Any, lane: int) -> None:
+    reals, words, progress = as_floats(work), as_words(work), as_words(at(work, PROGRESS))
+    run = progress[NEXT_RUN]
+    if run == progress[END_RUN]:
+        words[RUN * LANES + lane], reals[STOP * LANES + lane] = -1, math.inf
+        return
+    progress[NEXT_RUN], progress[FRESH] = run + 1, 1
+    words[RUN * LANES + lane], words[SAMPLE * LANES + lane] = run, plan.first_sample
+    reals[CLOCK * LANES + lane], reals[STOP * LANES + lane] = plan.start, next_stop(plan, plan.first_sample)
+    reals[JUMPS * LANES + lane] = 0.0
+    values = at(reals, VALUES * LANES + lane)
+    for i in range(plan.counters):
+        values[i * plan.width] = plan.states[run * plan.counters + i]
+    for i in range(plan.coefficient_count):
+        values[(plan.counters + i) * plan.width] = plan.coefficients[run * plan.coefficient_stride + i]
+    seed = scrambled(scrambled(plan.key) + run)
+    for word in range(4 if plan.width == LANES else 4 * LANES):  # a lone run draws from all the lanes
+        seed = scrambled(seed)
+        words[RANDOM * LANES + lane + word * plan.width] = seed
+
+
+@inlined
+def record(plan: Any, work: Any, lane: int) -> None:
+    reals, words, progress = as_floats(work), as_words(work), as_words(at(work, PROGRESS))
+    run, sample, clock = words[RUN * LANES + lane], words[SAMPLE * LANES + lane], reals[CLOCK * LANES + lane]
+    after = at(reals, VALUES * LANES + lane)
+    before = at(after, (plan.counters + plan.coefficient_count) * plan.width)
+    if clock != clock:
+        progress[FAILED_LANE], progress[STEPS_LEFT] = lane, 0
+        return
+    while sample < plan.end_sample and plan.times[sample] < clock:
+        row = at(plan.samples, run * plan.sample_stride + sample * plan.watched_count)
+        for i in range(plan.watched_count):
+            row[i] = before[plan.watched[i] * plan.width]
+        sample += 1
+    words[SAMPLE * LANES + lane], reals[STOP * LANES + lane] = sample, next_stop(plan, sample)
+    if clock > plan.end:
+        for i in range(plan.counters):
+            plan.states[run * plan.counters + i] = before[i * plan.width]
+        progress[FINISHED] += 1
+        refill(plan, work, lane)
+    elif plan.path_capacity:
+        row = at(reals, plan.path_at * LANES + progress[PATH_LENGTH] * (2 + plan.watched_count))
+        row[0], row[1] = run, clock
+        for i in range(plan.watched_count):
+            row[2 + i] = after[plan.watched[i] * plan.width]
+        progress[PATH_LENGTH] += 1
+        if progress[PATH_LENGTH] + LANES > plan.path_capacity:
+            progress[STEPS_LEFT] = 0
+
+
+def drive(plan_address: int, work: Any, runs: int) -> None:
+    plan = unpack_plan(plan_address)
+    progress = as_words(at(work, PROGRESS))
+    for lane in range(plan.width):
+        if as_words(at(work, RUN))[lane] < 0:
+            refill(plan, work, lane)
+    while progress[FINISHED] < runs and progress[STEPS_LEFT] > 0:
+        call(plan.engine, (work, plan.tables))
+        passed = lane_bits(~(work[CLOCK] <= work[STOP]) & (work[STOP] < math.inf))
+        while passed:
+            record(plan, work, first_lane(passed))
+            passed &= passed - 1
+
+
+def build() -> Any:
+    return entry_point(drive, Word, Rows, Word)

@@ -1,0 +1,153 @@
+"""Gillespie's method for one run, at a cost a jump that grows only with the logarithm of the network's size.
+
+It recomputes the propensities that a jump changes, and the sums above them, so no rounding error builds up. Flows that
+read the time are simulated exactly by thinning, under a bound that holds over a look-ahead.
+"""
+
+import math
+from typing import Any
+
+from ..jump_plan import CLOCK, FRESH, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES, JumpTables
+from ..layout import LANES
+from .lanes import plain_log
+from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined, unpacker
+from .randoms import uniform
+
+unpack_tables = unpacker(JumpTables)
+
+# The scratch rows. The last holds the root of the tree in its last lane, and the other nodes follow.
+WAITS, PICKS, RESULT, NOTES, TREE = range(5)
+UNUSED_RANDOMS, LOOK_AHEAD = 0, 1
+
+
+@inlined
+def run_tape(tables: Any, work: Any, start: int, end: int) -> float:
+    result = at(work, tables.scratch_at + RESULT)
+    registers, values = at(work, tables.registers_at), as_floats(at(work, VALUES))
+    call(tables.interpreter, (tables.code, Word(start), Word(end), registers, result, result, values))
+    return as_floats(result)[0]
+
+
+@inlined
+def propensity(tables: Any, work: Any, flow: int) -> float:
+    values, product = as_floats(at(work, VALUES)), at(tables.products, 4 * flow)
+    if product[0] >= 0:
+        return values[product[0]] * values[product[1]] * (values[product[2]] - product[3])
+    for need in range(tables.need_starts[flow], tables.need_starts[flow + 1]):
+        if values[tables.needs[2 * need]] < tables.needs[2 * need + 1]:
+            return 0.0
+    return run_tape(tables, work, product[1], product[2])
+
+
+@inlined
+def add_up(tree: Any, node: int) -> None:
+    c = at(tree, 8 * (node + 1))
+    tree[node] = ((c[0] + c[1]) + (c[2] + c[3])) + ((c[4] + c[5]) + (c[6] + c[7]))
+
+
+@inlined
+def descend(tree: Any, first_leaf: int, rest: float) -> int:
+    """The leaf in which `rest` falls. A child without weight is never chosen, whatever the rounding."""
+    node = -1
+    while node < first_leaf:
+        c = at(tree, 8 * (node + 1))
+        left, right = (c[0] + c[1]) + (c[2] + c[3]), (c[4] + c[5]) + (c[6] + c[7])
+        child = 4 * ((rest > left) & (right > 0.0))
+        rest -= left * (child != 0)
+        left = c[child] + c[child + 1]
+        turn = (rest > left) & (c[child + 2] + c[child + 3] > 0.0)
+        rest, child = rest - left * turn, child + 2 * turn
+        turn = (rest > c[child]) & (c[child + 1] > 0.0)
+        rest, node = rest - c[child] * turn, 8 * (node + 1) + child + turn
+    return node - first_leaf
+
+
+@inlined
+def fire(tables: Any, work: Any, tree: Any, flow: int) -> None:
+    values, first, end = as_floats(at(work, VALUES)), tables.change_starts[flow], tables.change_starts[flow + 1]
+    for change in range(first, end):
+        values[tables.changes[2 * change]] += tables.changes[2 * change + 1]
+    for change in range(first, end):
+        counter = tables.changes[2 * change]
+        for index in range(tables.reader_starts[counter], tables.reader_starts[counter + 1]):
+            tree[tables.first_leaf + tables.readers[index]] = propensity(tables, work, tables.readers[index])
+        for index in range(tables.ancestor_starts[counter], tables.ancestor_starts[counter + 1]):
+            add_up(tree, tables.ancestors[index])
+    add_up(tree, -1)
+
+
+@inlined
+def draw(work: Any, scratch: Any) -> Any:
+    notes = as_floats(at(scratch, NOTES))
+    if notes[UNUSED_RANDOMS] == 0:
+        rows = as_bit_rows(at(work, RANDOM))
+        first, state = uniform((rows[0], rows[1], rows[2], rows[3]))
+        scratch[WAITS] = -plain_log(first)
+        scratch[PICKS], state = uniform(state)
+        rows[0], rows[1], rows[2], rows[3] = state
+        notes[UNUSED_RANDOMS] = LANES
+    notes[UNUSED_RANDOMS] -= 1
+    lane = int(notes[UNUSED_RANDOMS])
+    return as_floats(at(scratch, WAITS))[lane], as_floats(at(scratch, PICKS))[lane]
+
+
+@inlined
+def thinned_step(tables: Any, work: Any, steady: float, clock: float, wait: float, pick: float) -> Any:
+    """The new time, and the flow that fires then: -1 for none, -2 for one in the tree."""
+    times, notes = (
+        at(as_floats(at(work, VALUES)), tables.value_count - 3),
+        as_floats(at(work, tables.scratch_at + NOTES)),
+    )
+    reach = notes[LOOK_AHEAD]
+    times[0], times[1] = clock, clock + reach
+    total = steady + run_tape(tables, work, tables.bound_start, tables.bound_end)
+    if not total < math.inf:
+        notes[LOOK_AHEAD] = reach / 4
+        return (clock if clock + reach / 4 > clock + 1e-200 else math.nan), -1, 0.0
+    leaps = wait >= total * reach
+    times[0] = times[1] if leaps else clock + wait / total
+    notes[LOOK_AHEAD] = 2 * reach if leaps else max(min(reach, 8 / total), reach / 2)
+    rest = pick * total - steady
+    if rest <= 0 and not leaps:
+        return times[0], -2, pick * total
+    for flow in range(tables.flows, tables.flows + tables.timed_flows):
+        rest -= propensity(tables, work, flow)  # also after a leap, to catch a rate that has turned negative
+        if rest != rest:
+            return math.nan, -1, 0.0
+        if rest <= 0 and not leaps:
+            return times[0], flow, 0.0
+    return times[0], -1, 0.0
+
+
+def advance(work: Any, tables_address: int) -> None:
+    tables = unpack_tables(tables_address)
+    progress, scratch, values = as_words(at(work, PROGRESS)), at(work, tables.scratch_at), as_floats(at(work, VALUES))
+    tree, notes = as_floats(at(scratch, TREE)), as_floats(at(scratch, NOTES))
+    if progress[FRESH]:
+        progress[FRESH], notes[UNUSED_RANDOMS], notes[LOOK_AHEAD] = 0, 0, 1e-6
+        for flow in range(tables.flows):
+            tree[tables.first_leaf + flow] = propensity(tables, work, flow)
+        for back in range(tables.first_leaf + 1):
+            add_up(tree, tables.first_leaf - 1 - back)
+    clock, stop, steps = as_floats(at(work, CLOCK))[0], as_floats(at(work, STOP))[0], 0
+    passed = False
+    while steps < progress[STEPS_LEFT] and not passed:
+        steps += 1
+        wait, pick = draw(work, scratch)
+        if tables.timed_flows:
+            clock, flow, rest = thinned_step(tables, work, tree[-1], clock, wait, pick)
+        else:
+            clock, flow, rest = clock + wait / abs(tree[-1]) + 0.0 * tree[-1], -2, pick * tree[-1]
+        passed = not clock <= stop
+        if passed:
+            for i in range(tables.counters):
+                values[tables.value_count + i] = values[i]
+        if flow != -1 and clock < math.inf:
+            fire(tables, work, tree, descend(tree, tables.first_leaf, rest) if flow == -2 else flow)
+    as_floats(at(work, CLOCK))[0] = clock
+    as_floats(at(work, JUMPS))[0] += steps
+    progress[STEPS_LEFT] -= steps
+
+
+def build() -> Any:
+    return entry_point(advance, Rows, Word)
