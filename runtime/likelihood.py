@@ -1,5 +1,6 @@
 """A log-likelihood over one or more conditions, which counts its calls and its failed solves."""
 
+import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -72,6 +73,12 @@ class Tally:
         return "; ".join(f"{count:,} because {reason}" for reason, count in self.failures.most_common())
 
 
+@functools.cache
+def _seeds(size: int) -> np.ndarray:
+    """Dual inputs, as (direction, parameter, 2), with their values still to be filled in."""
+    return np.stack([np.zeros((size, size)), np.eye(size)], axis=-1)
+
+
 class Evaluator:
     """A failed solve is tallied and gets minus infinity: whatever numbers it left behind are never used."""
 
@@ -82,7 +89,9 @@ class Evaluator:
             for t in terms
         ]
 
-    def __call__(self, inputs: np.ndarray, workers: int | None = 1, *, residuals: bool = False) -> np.ndarray:
+    def __call__(
+        self, inputs: np.ndarray, workers: int | None = 1, *, residuals: bool = False, failed: float = -math.inf
+    ) -> np.ndarray:
         """A row for each vector: its residuals if asked for, its log-likelihood, and with duals that one's slope."""
         results, statuses = self._solvers[0].scores(inputs, workers, residuals=residuals)
         if len(self._solvers) > 1:
@@ -98,7 +107,7 @@ class Evaluator:
         if np.count_nonzero(statuses):
             self._tally.record_failures(statuses)
             results[statuses > 0] = np.nan
-            results[statuses > 0, -self._width] = -np.inf
+            results[statuses > 0, -self._width] = failed
         return results
 
     def one(self, vector: np.ndarray) -> float:
@@ -112,10 +121,25 @@ class Evaluator:
         self._tally.calls += 1
         return total
 
+    def one_gradient(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
+        """The same for a value and a gradient."""
+        total, size = None, len(vector)
+        seeded = _seeds(size).copy()
+        seeded[..., 0] = vector
+        for solver in self._solvers:
+            results, statuses = solver.few_scores(seeded, size)
+            if np.count_nonzero(statuses):
+                values, gradients = self.gradient(vector[None])
+                return float(values[0]), gradients[0].copy()
+            total = results if total is None else total + results
+        self._tally.calls += size
+        assert total is not None
+        return total.item(0), total[:, 1].copy()
+
     def gradient(self, thetas: np.ndarray, workers: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
         """Values and gradients. Each lane carries the sensitivities along one parameter."""
         count, size = thetas.shape
-        seeded = np.empty((count, size, size, 2))
-        seeded[..., 0], seeded[..., 1] = thetas[:, None, :], np.eye(size)
+        seeded = np.tile(_seeds(size), (count, 1, 1, 1))
+        seeded[..., 0] = thetas[:, None, :]
         results = self(seeded.reshape(count * size, 2 * size), workers).reshape(count, size, 2)
         return results[:, 0, 0], results[:, :, 1]

@@ -10,7 +10,7 @@ from ...runtime.errors import SojournError, SojournWarning
 from .cells import is_number
 from .cleaning import clean
 from .dataset import Data
-from .names import listed, match
+from .names import bare, listed, match
 from .sheet import Sheet
 from .sources import TableSource, load_table
 
@@ -35,12 +35,13 @@ def read_data(source: Source, *, sheet: str | None = None) -> Data:
     return Data(sheets)
 
 
-def read_table(source: TableSource, *, names: Sequence[str] = (), sheet: str | None = None) -> dict[str, np.ndarray]:
+def read_table(source: TableSource, *, names: Sequence[str] = (), keep_text: bool = False) -> dict[str, np.ndarray]:
     """The numeric columns of a table without gaps, in its own order of rows and columns.
 
-    A header that stands for one of `names` takes that spelling, and must head numbers. Other text columns are left out.
+    A header that stands for one of `names` takes that spelling, and must head numbers. Other text columns are left out,
+    or with `keep_text` put first.
     """
-    table = load_table(source, sheet=sheet)
+    table = load_table(source)
     if any(is_number(column.header) for column in table.columns):
         raise SojournError(f"{table.source}: there is no header. Name each column in the first row.")
     numeric, ignored = table.split(table.columns, complete=True)
@@ -52,7 +53,8 @@ def read_table(source: TableSource, *, names: Sequence[str] = (), sheet: str | N
             raise SojournError(reason or f"{table.source}: column {listed([label])} is empty.")
     if not columns:
         raise SojournError(f"{table.source}: there is no column of numbers.")
-    return columns
+    texts = [column for column in table.columns if keep_text and bare(column.header) in ignored]
+    return {column.header: np.array(column.texts, object)[column.codes] for column in texts} | columns
 
 
 def _warn_of_clashes(sheets: tuple[Sheet, ...]) -> None:

@@ -14,11 +14,10 @@ from ...runtime.sampling.target import NestedRun, resample
 from ..calibration.error_model import ErrorModel
 from ..display import Card, Shown, Table
 from ..modelling.model import Model
-from ..modelling.parameters import Params
+from .averaging import Averaging
 from .likelihood import Likelihood
 from .outcome import Arrays, Findings
 from .posterior import correlations
-from .prediction import PREDICTION_DRAWS, band_frame, predictions
 from .scoring import Scoring
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def _finding(name: str) -> Any:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(Shown):
+class Fit(Averaging, Shown):
     model: Model
     scoring: Scoring
     findings: Findings
@@ -91,9 +90,8 @@ class Fit(Shown):
 
         return goodness_of_fit(self)
 
-    def random(self, seed: int | None = None) -> np.random.Generator:
-        """By default from the fit's own seed, so that what is derived from a fit repeats."""
-        return np.random.default_rng(self.seed if seed is None else seed)
+    def weighted_fits(self) -> tuple[list["Fit"], np.ndarray]:
+        return [self], np.ones(1)
 
     def vectors(self, count: int, random: np.random.Generator, *, prior: bool = False) -> np.ndarray:
         """Equal-weight draws as (count, parameters)."""
@@ -127,20 +125,6 @@ class Fit(Shown):
 
         return pd.DataFrame(correlations(self.samples, self.weights), list(self.parameters), list(self.parameters))
 
-    def predict(
-        self,
-        times: Any,
-        params: Params = None,
-        *,
-        prior: bool = False,
-        draws: int = PREDICTION_DRAWS,
-        seed: int | None = None,
-    ) -> "pd.DataFrame":
-        """The 50, 75 and 95% bands of the model's curve and of a new measurement, for each condition of the data."""
-        random = self.random(seed)
-        found = predictions(self.model, self.scoring, self.vectors(draws, random, prior=prior), times, params, random)
-        return band_frame([found], times, noisy=self.model.is_noisy)
-
     def to_arviz(self) -> Any:
         """The chains of NUTS, or equal-weight draws as one chain."""
         arviz = require_extra("arviz", "arviz", "to_arviz")
@@ -164,11 +148,11 @@ class Fit(Shown):
         run = NestedRun(*(self.arrays[f"nested_{name}"] for name in ("z", "log_likelihood", "live")))
         return as_results(run, functools.partial(from_normal, list(self.model.priors.values())))
 
-    def to_dict(self, *, goodness: bool = True) -> dict[str, Any]:
+    def to_dict(self, *, in_full: bool = True) -> dict[str, Any]:
         """What `--json` prints."""
         facts = {"name": self.name, **vars(self.findings), "aic": self.aic, "bic": self.bic}
         facts["errors"] = "measurement noise" if self.model.is_noisy else self.errors.name
-        if goodness:
+        if in_full:
             facts["correlations"] = correlations(self.samples, self.weights).tolist()
             facts["goodness_of_fit"] = dataclasses.asdict(self.goodness)
         return facts

@@ -61,7 +61,7 @@ def run_sampler(likelihood: Likelihood, method: Method) -> Outcome:
         if method.sampler == "nuts" and target.dimensions:
             from .nuts import sample_with_nuts
 
-            found, arrays, starts = sample_with_nuts(likelihood, target, method.draws, method.workers, random)
+            found, arrays, starts = sample_with_nuts(likelihood, target, method.draws, random)
         else:
             found, arrays, starts = _weighted(likelihood, target, method, random)
         best, height = _best_fit(likelihood, target, arrays, starts)
@@ -76,6 +76,7 @@ def run_sampler(likelihood: Likelihood, method: Method) -> Outcome:
     findings = Findings(
         sampler=method.sampler,
         seed=seed,
+        draws=method.draws,
         best_fit=dict(zip(likelihood.parameters, best.tolist(), strict=True)),
         max_log_likelihood=height,
         data_points=likelihood.data_points,

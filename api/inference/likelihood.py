@@ -15,7 +15,7 @@ from ...runtime.solver import DEFAULT_TOLERANCE
 from ..data import Statistics
 from ..display import Card, Shown
 from ..modelling.model import Model
-from ..modelling.parameters import check_settable
+from ..modelling.parameters import Signature, check_settable
 from .scoring import Scoring
 from .terms import measurements_term, statistics_term
 
@@ -28,8 +28,9 @@ class Likelihood(Shown):
     A failed solve gives minus infinity, with a warning the first time, and counts in `failures`.
     """
 
-    def __init__(self, model: Model, scoring: Scoring) -> None:
-        self.model, self.scoring, self.parameters = model, scoring, model.parameters
+    def __init__(self, model: Model, scoring: Scoring, parameters: tuple[str, ...] | None = None) -> None:
+        """`parameters` may add fixed ones to those that are estimated."""
+        self.model, self.scoring, self.parameters = model, scoring, parameters or model.parameters
         self.conditions, self.tally = scoring.conditions(model), Tally()
         self.approximation: str | None = None
         self._gaussians = {r: scoring.error_model.gaussian(r) for r in self.conditions if isinstance(r, Statistics)}
@@ -43,15 +44,19 @@ class Likelihood(Shown):
         self._warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Likelihood, (self.model, self.scoring)
+        return Likelihood, (self.model, self.scoring, self.parameters)
 
     def terms(self, values: Mapping[str, Value] | None = None, extra: Sequence[Value] = ()) -> list[Term]:
         """With `values`, the parameters are those functions of the inputs. `extra` values are added once."""
         terms, size = [], len(self.parameters)
         inputs = values or {name: argument(position) for position, name in enumerate(self.parameters)}
         for record in self.conditions:
-            layer = hide(self.model.network({**record.settings, **inputs})) if values or record.settings else None
-            layer = layer or self.model.layer()
+            for name in record.settings.keys() & inputs.keys():
+                raise SojournError(f"Both the data and the table of parameters set '{name}'. Remove one column.")
+            if values:
+                layer = hide(self.model.network({**record.settings, **inputs}))
+            else:
+                layer = self.model.layer(Signature(tuple(record.settings.items()), self.parameters))
             if isinstance(record, Statistics):
                 gaussian = self._gaussians[record]
                 term, approximation = statistics_term(layer, record, gaussian, self.scoring.closure, size, extra)
@@ -124,10 +129,12 @@ class Likelihood(Shown):
         vectors = self._vectors(theta)
         if not self.parameters:
             return self(vectors), vectors
-        values, gradients = self._sensitive.gradient(np.atleast_2d(vectors), workers)
+        found = (
+            self._sensitive.gradient(vectors, workers) if vectors.ndim == 2 else self._sensitive.one_gradient(vectors)
+        )
         if self.tally.failures and not self._warned:
             self._warn_once()
-        return (values, gradients) if vectors.ndim == 2 else (float(values[0]), gradients[0])
+        return found
 
     def gradient(self, theta: Any, workers: int | None = None) -> np.ndarray:
         """From the sensitivity equations. NaN where the solve fails."""

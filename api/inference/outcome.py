@@ -13,6 +13,7 @@ class Findings:
 
     sampler: str
     seed: int
+    draws: int | None  # as asked for
     log_evidence: float | None
     log_evidence_error: float | None
     information: float | None  # the gain from prior to posterior, in nats

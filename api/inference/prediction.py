@@ -19,7 +19,6 @@ from .scoring import Scoring
 if TYPE_CHECKING:
     import pandas as pd
 
-PREDICTION_DRAWS = 4_000
 QUANTILES = {
     "lower_95": 0.025,
     "lower_75": 0.125,
@@ -112,8 +111,8 @@ def band_frame(parts: Iterable[Predictions], times: Any, *, noisy: bool) -> "pd.
     pooled: dict[Series, list[np.ndarray]] = defaultdict(list)
     for part in parts:
         for series, draws in part.items():
-            ordered = series._replace(variables=tuple(sorted(series.variables)))
-            pooled[ordered].append(draws)
+            mirrored = series._replace(variables=series.variables[::-1])
+            pooled[mirrored if mirrored in pooled else series].append(draws)
     frames, most = [], max(map(len, pooled.values()))
     times = np.atleast_1d(np.asarray(times, float))
     for series, draws in pooled.items():

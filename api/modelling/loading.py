@@ -80,10 +80,14 @@ def parse_space(text: str, *, name: str = "model") -> ModelSpace:
     return _all(name, _text_source(text, name))
 
 
+def choice(text: str) -> int | str:
+    """The value of a `vary` variable, from a command line."""
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
 def load_with(path: PathLike, settings: Mapping[str, str]) -> tuple[Model, dict[str, str]]:
     """The member that the settings of `vary` variables pick, and the other settings."""
     source = _source(path)
     variables = space_of(source).variables
-    picked = {name: text for name, text in settings.items() if name in variables}
-    choices = {name: int(text) if text.removeprefix("-").isdecimal() else text for name, text in picked.items()}
-    return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in picked}
+    choices = {name: choice(text) for name, text in settings.items() if name in variables}
+    return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from ...compiler.graph import Value, argument, evaluate
+from ...compiler.graph import STEADY, Value, argument, evaluate, level
 from ...compiler.hidden import HiddenLayer, hide
 from ...compiler.instantiation import instantiate
 from ...compiler.language.canonical import canonical
@@ -62,6 +62,11 @@ class Model(Shown):
     @property
     def text(self) -> str:
         return self.source.text
+
+    @property
+    def family(self) -> str:
+        """The name without a member's choices."""
+        return self.name.rpartition("[")[0] if self.deciding else self.name
 
     @property
     def choices(self) -> dict[str, int | str]:
@@ -129,8 +134,6 @@ class Model(Shown):
 
     def evaluate(self, name: str, params: Params = None) -> Any:
         """The value of a parameter, or of a named expression that reads neither species nor the time."""
-        from ...compiler.graph import STEADY, level
-
         binding = bind(self.definition, params)
         quantities = self.layer(binding.signature).network.quantities
         if name not in quantities or level(quantities[name]) > STEADY:
@@ -148,9 +151,9 @@ class Model(Shown):
 
     def waits(self, params: Params = None) -> "Waits":
         """The waiting time of each channel and each species, by name."""
-        from .waits import waits_of
+        from .waits import Waits
 
-        return waits_of(self.with_params(params).layer(Signature()))
+        return Waits(self.with_params(params).layer(Signature()))
 
     def moments(
         self,

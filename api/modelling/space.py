@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 from ...compiler.language.space import MAX_MEMBERS
+from ...compiler.wiring import wiring
 from ...runtime.errors import SojournError
 from ..display import Card, Shown
 from .model import Model
+from .parameters import Params, check_settable
 
 
 class ModelSpace(Sequence[Model], Shown):
@@ -41,6 +43,17 @@ class ModelSpace(Sequence[Model], Shown):
         """The members that make these choices."""
         return ModelSpace(model for model in self if choices.items() <= model.choices.items())
 
+    def with_params(self, params: Params) -> "ModelSpace":
+        """With these values fixed in each member that has such a parameter."""
+        given = dict(params or {})
+        own = [
+            {k: v for k, v in given.items() if k in model.definition.fixed or k in model.definition.priors}
+            for model in self
+        ]
+        for name in given.keys() - {name for values in own for name in values}:
+            check_settable(self[0].definition, name)
+        return ModelSpace(model.with_params(values) for model, values in zip(self, own, strict=True))
+
     @property
     def variables(self) -> dict[str, list[int | str]]:
         """The values that each `vary` variable takes."""
@@ -53,14 +66,7 @@ class ModelSpace(Sequence[Model], Shown):
     @property
     def topologies(self) -> int:
         """How many ways there are of wiring the species, whatever the rates and waiting times."""
-        wirings = set()
-        for definition in {model.definition for model in self}:
-            index = {name: position for position, name in enumerate(definition.species)}
-            sides = [(reaction.reactants, reaction.products) for reaction in definition.reactions]
-            wiring = [[sorted((index[name.text], count) for count, name in side) for side in pair] for pair in sides]
-            equations = [line.value.span.text for line in definition.derivatives.values()]
-            wirings.add(repr((sorted(wiring), equations, sorted(index[name] for name in definition.races))))
-        return len(wirings)
+        return len({wiring(definition) for definition in {model.definition for model in self}})
 
     def headline(self) -> str:
         count = self.topologies

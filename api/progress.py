@@ -1,0 +1,54 @@
+"""Progress, on standard error."""
+
+import contextlib
+import datetime
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+LOG_INTERVAL = 30.0  # seconds between lines, where there is no terminal to redraw
+
+
+def _is_interactive() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class Reporter:
+    """By default it speaks only in a terminal or a notebook."""
+
+    def __init__(self, enabled: bool | None) -> None:
+        self.enabled = _is_interactive() if enabled is None else enabled
+
+    def say(self, text: str) -> None:
+        if self.enabled:
+            print(text, file=sys.stderr, flush=True)
+
+    @contextlib.contextmanager
+    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+        """Gives a function to call as each of `total` items ends."""
+        if not (self.enabled and _is_interactive()):
+            yield self._logger(title, total or 0)
+            return
+        from rich import progress
+        from rich.console import Console
+
+        columns = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
+        columns += [progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left"] if total else []
+        bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        with bar:
+            task = bar.add_task(title, total=total)
+            yield lambda: bar.advance(task)
+
+    def _logger(self, title: str, total: int) -> Callable[[], None]:
+        began = latest = time.monotonic()
+        done = 0
+
+        def advance() -> None:
+            nonlocal done, latest
+            done += 1
+            if time.monotonic() > latest + LOG_INTERVAL:
+                latest = time.monotonic()
+                left = datetime.timedelta(seconds=round((latest - began) * (total / done - 1)))
+                self.say(f"{title}: {done:,} of {total:,}, {left} left")
+
+        return advance

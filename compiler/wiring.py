@@ -1,0 +1,20 @@
+"""A model's topology: how its species are wired, whatever the names, rates and waiting times."""
+
+from .language.checker import Definition
+from .language.syntax import Call, Name, walk
+
+
+def wiring(definition: Definition) -> str:
+    index = {name: position for position, name in enumerate(definition.species)}
+    reactions = [
+        [sorted((index[name.text], count) for count, name in side) for side in (reaction.reactants, reaction.products)]
+        for reaction in definition.reactions
+    ]
+    equations = {
+        index[name]: [
+            node.function if isinstance(node, Call) else index.get(node.text) if isinstance(node, Name) else None
+            for node in walk(line.value)
+        ]
+        for name, line in definition.derivatives.items()
+    }
+    return repr((sorted(reactions), sorted(equations.items()), sorted(index[name] for name in definition.races)))
