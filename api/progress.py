@@ -5,6 +5,7 @@ import datetime
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 LOG_INTERVAL = 30.0  # seconds between lines, where there is no terminal to redraw
 
@@ -32,7 +33,7 @@ class Reporter:
         from rich import progress
         from rich.console import Console
 
-        columns = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
+        columns: list[Any] = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
         columns += [progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left"] if total else []
         bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
         with bar:

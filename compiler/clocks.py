@@ -29,7 +29,7 @@ def erlang(step_rate: Value, steps: int) -> Clock:
 def joint(choices: Sequence[Phases]) -> Iterator[tuple[tuple[int, ...], Value]]:
     """Each way to draw one phase from each of independent distributions, with its probability."""
     for draw in itertools.product(*(choice.items() for choice in choices)):
-        yield tuple(phase for phase, _ in draw), math.prod((chance for _, chance in draw), start=1.0)  # type: ignore[arg-type]
+        yield tuple(phase for phase, _ in draw), math.prod((chance for _, chance in draw), start=1.0)
 
 
 def replaced(phases: tuple[int, ...], position: int, phase: int) -> tuple[int, ...]:

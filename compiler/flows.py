@@ -61,7 +61,7 @@ def counters(layer: HiddenLayer) -> Counters:
         moved = Counter(dict(jump.products))
         moved[jump.source] -= 1
         source = of_state.get(jump.source, layer.owner[jump.source])
-        factors = ((source, 0),) if jump.source in of_state or source < len(species) else ()
+        factors = ((source, 0),) * (jump.source in of_state or source < len(species))
         flows.append(Flow(jump.rate, factors, change(moved), layer.network.channels[jump.channel], jump.fires))
     for channel in layer.interactions:
         needs = tuple(channel.reactants.items()) if channel.rate is None else ()

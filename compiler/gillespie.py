@@ -37,12 +37,12 @@ def checked_rate(flow: Flow) -> Value:
     return apply("nonnegative", flow.rate) if flow.channel.propensity is not None else flow.rate
 
 
-def jump_engine(system: Counters) -> tuple[Engine, list[Value]]:
+def jump_engine(system: Counters, *, unrolled: bool) -> tuple[Engine, list[Value]]:
     """The engine, and the coefficients that each run must bring."""
     flows = [flow for flow in system.flows if flow.change]
     rates = [checked_rate(flow) for flow in flows]
     size = sum(2 + len(flow.factors) + len(flow.change) for flow in flows) + len(_varying(rates))
-    if flows and size <= MAX_UNROLLED and not graph.reads_time(*rates):
+    if unrolled and flows and size <= MAX_UNROLLED and not graph.reads_time(*rates):
         return _unrolled(len(system.labels), flows, rates)
     return _tabled(len(system.labels), flows)
 

@@ -78,7 +78,7 @@ def hide(network: Network) -> HiddenLayer:
             leaving.append({number: channel.clock})
             names.append(f"({channel.name})")
             sizes.append(1.0)
-    stages, pools = [], []
+    stages, pools = [], list[Pool]()
     for p, (name, timers) in enumerate(zip(names, leaving, strict=True)):
         races = p >= len(network.species) or name in network.definition.races
         alone = len(timers) == 1 and not next(iter(timers.values())).is_erlang
@@ -119,8 +119,8 @@ def _racing(network: Network, pool: int, name: str, timers: dict[int, Clock]) ->
     """A state holds a phase for each channel."""
     size = math.prod(clock.size for clock in timers.values())
     if size > MAX_PHASES:
-        problem = f"The race of '{name}' needs {size:,} states, the product of its channels' steps; the limit is {MAX_PHASES:,}."
-        raise ModelError(network.channels[max(timers)].span, problem, "Use fewer steps.")
+        problem = f"The race of '{name}' needs {size:,} states; the limit is {MAX_PHASES:,}."
+        raise ModelError(network.channels[max(timers)].span, problem, "Its channels' steps multiply, so use fewer.")
     index = {phases: i for i, phases in enumerate(itertools.product(*(range(c.size) for c in timers.values())))}
     labels = [f"{name}[{', '.join(map(str, phases))}]" if i else name for phases, i in index.items()]
     entry = {index[phases]: chance for phases, chance in clocks.joint([c.entry for c in timers.values()])}
@@ -164,7 +164,7 @@ def _multinomial(entry: Phases, count: int) -> list[tuple[Counter[int], Any]]:
     ways = []
     for draw in itertools.combinations_with_replacement(entry, count):
         orders = math.factorial(count) / math.prod(map(math.factorial, Counter(draw).values()))
-        ways.append((Counter(draw), math.prod([entry[state] for state in draw], start=orders)))  # type: ignore[arg-type]
+        ways.append((Counter(draw), math.prod([entry[state] for state in draw], start=orders)))
     return ways
 
 

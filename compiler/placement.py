@@ -25,7 +25,7 @@ def placement(layer: HiddenLayer) -> list[Phases]:
 def _stationary(layer: HiddenLayer, pool: Pool) -> Phases:
     jumps = [jump for jump in layer.jumps if jump.source in pool.states]
     if len(pool.states) > MAX_STATIONARY_STATES:
-        problem = f"A stationary start allows {MAX_STATIONARY_STATES} states a species, and '{pool.name}' has {len(pool.states):,}."
+        problem = f"'{pool.name}' has {len(pool.states):,} states; a stationary start allows {MAX_STATIONARY_STATES}."
         raise ModelError(layer.network.channels[jumps[0].channel].span, problem, "Use fewer steps.")
     rates = [jump.rate for jump in jumps]
     if any(graph.level(rate) > STEADY for rate in rates):  # the culture grew under the rates of the start

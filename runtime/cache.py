@@ -1,7 +1,7 @@
 """Machine code, kept on disk by a hash of all that shapes it.
 
-An entry is one file: a checksum, the entry point's name and an object file. It appears by an atomic rename, and one that
-fails its checksum is rebuilt. Loading needs LLVM's linker but not Numba, which makes a warm start quick.
+An entry is one file: a checksum, the entry point's name and an object file. It appears by an atomic rename, and one
+that fails its checksum is rebuilt. Loading needs LLVM's linker but not Numba, which makes a warm start quick.
 """
 
 import ctypes

@@ -156,7 +156,7 @@ class _Watchdog:
                 counts = work[rows.VALUES :].ravel()[lane :: plan.width][: plan.counters]
                 raise SojournError(
                     f"The population runs away, or the rates are too fast: at t = {clock:.4g}, "
-                    f"{self.block.labels[counts.argmax()]} is {counts.max():.3g}, and reaching t = {plan.end:g} would take "
-                    f"more than {self.block.max_jumps:.3g} events in one run. "
+                    f"{self.block.labels[counts.argmax()]} is {counts.max():.3g}, and reaching t = {plan.end:g} "
+                    f"would take more than {self.block.max_jumps:.3g} events in one run. "
                     "Simulate a shorter time, use the method 'moments' or 'ode', or raise max_events."
                 )

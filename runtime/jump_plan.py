@@ -38,7 +38,7 @@ class JumpPlan(NamedTuple):
 
 
 class JumpTables(NamedTuple):
-    """A network for the engine that updates only what a jump changes. Indexes count values: counters, then coefficients."""
+    """A network for the engine that updates only what a jump changes. Its values are counters, then coefficients."""
 
     interpreter: int
     code: Integers
@@ -46,7 +46,8 @@ class JumpTables(NamedTuple):
     value_count: int  # the last three are the time, the end of the look-ahead, and the constant one
     flows: int  # those that do not read the time; they come first
     timed_flows: int
-    # Flow f's propensity is v[a] v[b] (v[c] - less) for (a, b, c, less) = products[4 f :]; or, if a is -1, tape lines b to c.
+    # Flow f's propensity is v[a] v[b] (v[c] - less) for (a, b, c, less) = products[4 f :].
+    # If a is -1, it is the result of lines b to c of the tape.
     products: Integers
     need_starts: Integers
     needs: Integers  # (counter, count)

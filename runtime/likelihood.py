@@ -1,6 +1,7 @@
 """A log-likelihood over one or more conditions, which counts its calls and its failed solves."""
 
 import functools
+import itertools
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -32,6 +33,11 @@ class Whitening:
     def log_normaliser(self) -> float:
         diagonal = self.weights[self.row_starts[1:] - 1]
         return float(np.log(diagonal).sum()) - 0.5 * len(diagonal) * math.log(2 * math.pi)
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """W times each row."""
+        spans = enumerate(itertools.pairwise(self.row_starts.tolist()), 1)
+        return np.column_stack([rows[:, k - (end - first) : k] @ self.weights[first:end] for k, (first, end) in spans])
 
     def gain(self, values: np.ndarray) -> float:
         """About the most that a residual moves when the values err by their own size."""

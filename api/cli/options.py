@@ -71,7 +71,7 @@ def number(text: str, option: str) -> float:
 
 def pairs(items: list[str] | None, option: str) -> dict[str, str]:
     found: dict[str, str] = {}
-    for item in (part for item in items or () for part in item.split(",")):
+    for item in (part for listed in items or () for part in listed.split(",")):
         name, equals, value = (piece.strip() for piece in item.partition("="))
         if not (name and equals and value):
             raise SojournError(f"{option}: expected NAME=VALUE, with a point for decimals, but found {item!r:.40}.")
@@ -95,7 +95,7 @@ def times(text: str) -> Any:
 
     parts = []
     for item in text.split(","):
-        values = [number(piece, "--times") for piece in item.split(":")]
+        values: Any = [number(piece, "--times") for piece in item.split(":")]
         if len(values) != 1 and not (len(values) == 3 and 1 <= values[2] <= MAX_TIMES and values[2] % 1 == 0):
             raise SojournError(
                 f"--times: write a range as FIRST:LAST:COUNT, with 1 to {MAX_TIMES:,} points, not {item!r:.40}."

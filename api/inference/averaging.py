@@ -127,7 +127,7 @@ class Averaging:
             waits = Waits(model.layer())
             if name not in waits:
                 return None
-            found = [wait.pdf(times) for wait in waits.each(name, np.column_stack([*params.values()] or [[0.0]]))]
+            found = [wait.pdf(times) for wait in waits.each(name, np.column_stack([*params.values()] or [np.zeros(1)]))]
             return found if params else found[0]
 
         average = self.average(densities, draws=draws, vectorized=True, seed=seed)

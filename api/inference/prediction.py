@@ -110,9 +110,9 @@ def band_frame(parts: Iterable[Predictions], times: Any, *, noisy: bool) -> "pd.
 
     pooled: dict[Series, list[np.ndarray]] = defaultdict(list)
     for part in parts:
-        for series, draws in part.items():
+        for series, values in part.items():
             mirrored = series._replace(variables=series.variables[::-1])
-            pooled[mirrored if mirrored in pooled else series].append(draws)
+            pooled[mirrored if mirrored in pooled else series].append(values)
     frames, most = [], max(map(len, pooled.values()))
     times = np.atleast_1d(np.asarray(times, float))
     for series, draws in pooled.items():
@@ -120,6 +120,6 @@ def band_frame(parts: Iterable[Predictions], times: Any, *, noisy: bool) -> "pd.
             labels = summary_frame(times, [series.variables] * len(times), times).drop(columns="value")
             labels = labels.drop(columns=["statistic", "other"] * noisy)
             settings = pd.DataFrame(dict(series.settings), labels.index)
-            values = pd.DataFrame({"band": series.band, **bands(np.concatenate(draws))})
-            frames.append(pd.concat([labels, settings, values], axis=1))
+            columns = pd.DataFrame({"band": series.band, **bands(np.concatenate(draws))})
+            frames.append(pd.concat([labels, settings, columns], axis=1))
     return pd.concat(frames, ignore_index=True)

@@ -37,16 +37,16 @@ class Request:
 
 
 class Ensemble:
-    def __init__(self, layer: HiddenLayer) -> None:
+    def __init__(self, layer: HiddenLayer, *, unrolled: bool = True) -> None:
         refuse_differential_equations(layer.network, "ssa")
         self.layer, self.network, self.system = layer, layer.network, counters(layer)
-        self.engine, self._coefficients = jump_engine(self.system)
-        self._counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
+        self.engine, self._coefficients = jump_engine(self.system, unrolled=unrolled)
+        self.counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
         self._spreader = Spreader()
 
     def is_whole(self, output: Value) -> bool:
         form = graph.affine(output) or {None: 0.5}
-        counts = all(key is None or key in self._counted or key >= len(self.network.species) for key in form)
+        counts = all(key is None or key in self.counted or key >= len(self.network.species) for key in form)
         return counts and all(isinstance(weight, float) and weight % 1 == 0 for weight in form.values())
 
     def samples(self, request: Request) -> Iterator[list[np.ndarray]]:
@@ -124,7 +124,7 @@ class Ensemble:
             a, b = (name.text for name in line.pair)
             variance = self.network.covariances[species.index(a), species.index(b)]
             if a == b and a not in request.initial and graph.evaluate([variance], request.inputs).any():
-                problem = f"The model gives only the mean and variance of '{a}' at the start, not a distribution to draw from."
+                problem = f"The model gives only the initial mean and variance of '{a}', and no distribution."
                 raise ModelError(
                     line.span, problem, "Give a count for each run (--initial, or initial=), or remove this line."
                 )
@@ -136,7 +136,7 @@ class Ensemble:
         sizes[:] = graph.evaluate([0.0 if p in given else pool.size for p, pool in enumerate(self.layer.pools)], inputs)
         for s, counts in zip(given, request.initial.values(), strict=True):
             sizes[:, s] = counts[part]
-        counted = sorted(self._counted)
+        counted = sorted(self.counted)
         counts = sizes[:, counted]
         whole = np.rint(counts)
         for run, column in np.argwhere(
@@ -180,7 +180,7 @@ class Ensemble:
         values = graph.compute(list(event.changes.values()), inputs=inputs.T, states=states.T.copy())
         for s, value in zip(event.changes, values, strict=True):
             new = np.broadcast_to(value, len(states))
-            if s in self._counted:
+            if s in self.counted:
                 for wrong in new[~((new > -1e-9) & (new < MAX_COUNT))][:1]:
                     problem = f"This event would set '{self.network.species[s]}' to {wrong:g}."
                     raise ModelError(event.span, problem, "A count cannot be negative: use max(..., 0).")
@@ -214,7 +214,8 @@ class Ensemble:
         worst = int(np.where(values >= 0, values, np.inf).argmax())
         where = [f"{self.system.labels[c]} = {failure.state[c]:g}" for c in graph.states_read(laws[worst])][:6]
         where += [f"t = {failure.time:g}"] * graph.reads_time(laws[worst])
-        problem = f"The propensity of '{flows[worst].channel.name}' is {values[worst]:g}{' at ' * bool(where)}{', '.join(where)}."
+        place = f" at {', '.join(where)}" * bool(where)
+        problem = f"The propensity of '{flows[worst].channel.name}' is {values[worst]:g}{place}."
         return ModelError(flows[worst].channel.span, problem, "A propensity must stay finite and not negative.")
 
 

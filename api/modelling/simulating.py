@@ -81,7 +81,7 @@ class Simulation:
         )
         self._runs, self._in_order = runs, np.array_equal(distinct, self.times)
 
-    def _kind(self, name: str) -> type:
+    def _kind(self, name: str) -> Any:
         return np.int64 if self.ensemble.is_whole(self.values[name]) else np.float64
 
     def counts(self) -> Trajectories:
@@ -89,7 +89,7 @@ class Simulation:
         what = f"Keeping {shape[0]:,} runs at {shape[1]:,} times"
         remedy = "Ask for fewer, or keep only their moments (--moments, or simulate_moments)."
         require_memory(8 * math.prod(shape) * len(self.values), what, remedy)
-        arrays = {name: np.empty(shape, self._kind(name)) for name in self.values}
+        arrays: dict[str, np.ndarray] = {name: np.empty(shape, self._kind(name)) for name in self.values}
         first = 0
         for block in self.ensemble.samples(self._request(outputs=self.values)):
             for array, part in zip(arrays.values(), block, strict=True):

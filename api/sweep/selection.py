@@ -216,7 +216,7 @@ class Selection(Averaging, Shown):
         return Table(["rank", "model", "ln Z", "ln BF", "probability", "95% set"], rows, left=2)
 
     def marginal_table(self) -> Table:
-        groups = self.marginals | ({"(file)": self.files} if 1 < len(self.files) < len(self) else {})
+        groups: dict[str, Any] = self.marginals | ({"(file)": self.files} if 1 < len(self.files) < len(self) else {})
         rows = []
         for name, found in groups.items():
             likely = sorted(found, key=found.__getitem__, reverse=True)[:SHOWN_VALUES]

@@ -84,8 +84,8 @@ class _Moments:
         self.count = len(system.labels)
         if second and self.count > MAX_COUNTERS:
             raise SojournError(
-                f"The forward moment equations take at most {MAX_COUNTERS} species and hidden states, and this model has "
-                f"{self.count:,}. Use fewer steps, or the methods 'ssa' or 'ode'."
+                f"The forward moment equations take at most {MAX_COUNTERS} species and hidden states, and this model "
+                f"has {self.count:,}. Use fewer steps, or the methods 'ssa' or 'ode'."
             )
         for event in layer.network.events:
             if not all(map(_linear, event.changes.values())):

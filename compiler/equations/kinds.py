@@ -1,7 +1,7 @@
 """A right-hand side is a few kinds of loop, each run over its entries in a table.
 
-The kinds are the structure: they alone decide the kernel. Step counts change only the number of entries. In an entry, an
-int is a row of the state, and any other value is a coefficient.
+The kinds are the structure: they alone decide the kernel. Step counts change only the number of entries. In an entry,
+an int is a row of the state, and any other value is a coefficient.
 """
 
 from collections.abc import Callable

@@ -66,10 +66,10 @@ class _Checker:
         self.fixed = {name: statement for name, statement in assignments.items() if not names(statement.value)}
         formulas = {name: statement for name, statement in assignments.items() if name not in self.fixed}
         declared = [*variables, *self.species.values(), *(self.fixed | self.priors).values(), *formulas.values()]
-        taken = _unique(sorted(declared, key=lambda s: s.span.start), lambda s: s.name.text, "The name '{}'")  # type: ignore[attr-defined]
+        taken = _unique(sorted(declared, key=lambda s: s.span.start), lambda s: s.name.text, "The name '{}'")
         self.observes = self.all(syntax.Observe)
         for statement in [*declared, *self.observes]:
-            name = statement.name  # type: ignore[attr-defined]
+            name = statement.name
             if name.text in RESERVED:
                 raise ModelError(
                     name.span, f"'{name.text}' is reserved for {RESERVED[name.text]}.", "Choose another name."

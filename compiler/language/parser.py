@@ -76,7 +76,7 @@ def _definition(scanner: Scanner, start: int) -> Statements:
 
 
 def _side(scanner: Scanner) -> Side:
-    terms = []
+    terms: list[tuple[int, Name]] = []
     while True:
         count = scanner.match(COUNT)
         if count == "0" and not terms and not scanner.sees(NAME):

@@ -121,7 +121,7 @@ class Space:
             allowed = allowed & ~alike
             definition = self._definition(tuple(bool(truth[first]) for truth in truths))
             unused = tuple(axis for axis, name in enumerate(self.variables) if name not in definition.numbers)
-            count += np.count_nonzero(alike.any(axis=unused))
+            count += int(np.count_nonzero(alike.any(axis=unused)))
             if count > MAX_MEMBERS:
                 raise self._too_large(f"{count:,} members or more")
             groups.append((definition, np.flatnonzero(alike)))

@@ -1,4 +1,4 @@
-"""Random numbers on lanes: xoshiro256+ (Blackman and Vigna), seeded through SplitMix64. Every run has its own stream."""
+"""Random numbers on lanes: xoshiro256+ (Blackman and Vigna), seeded through SplitMix64. Each run has its stream."""
 
 from typing import Any
 

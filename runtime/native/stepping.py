@@ -1,7 +1,7 @@
 """What the explicit and the implicit method share. Every lane has its own clock and step size.
 
-A stepper advances the state over one segment, and samples the watched rows at that segment's times. Clocks count from the
-segment's start, so that a fast transient after an event can be resolved.
+A stepper advances the state over one segment, and samples the watched rows at that segment's times. Clocks count from
+the segment's start, so that a fast transient after an event can be resolved.
 """
 
 from typing import Any
@@ -62,7 +62,7 @@ def open_segment(plan: Any, work: Any, segment: int, slope: Any) -> Any:
 
 @inlined
 def excess(error: Any, value: Any, floor: Any) -> Any:
-    """Roughly 2^52 log2(error / scale), as an integer: subtracting bit patterns saves a division. NaN counts as huge."""
+    """Roughly 2^52 log2(error / scale), as an integer: subtracting bit patterns saves a division. NaN is huge."""
     return as_bits(abs(error)) - as_bits(abs(value) + floor)
 
 

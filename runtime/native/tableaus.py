@@ -27,7 +27,8 @@ EXPLICIT_DENSE = (
 )
 
 # RODAS, an L-stable Rosenbrock 4(3) pair: Hairer and Wanner, Solving Ordinary Differential Equations II, VI.4.
-# Stage s solves (1 / (GAMMA h) - J) k_s = f(t + TIMES[s] h, y + STAGES[s] . k) + COUPLING[s] . k / h + h DRIFT[s] df/dt.
+# Stage s solves
+#   (1 / (GAMMA h) - J) k_s = f(t + TIMES[s] h, y + STAGES[s] . k) + COUPLING[s] . k / h + h DRIFT[s] df/dt.
 # The last stage is both the final correction and the error estimate.
 IMPLICIT_GAMMA = 0.25
 IMPLICIT_TIMES = (0.0, 0.386, 0.21, 0.63, 1.0, 1.0)

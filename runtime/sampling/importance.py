@@ -60,7 +60,7 @@ class Refiner:
         return Weighted(z, heights, draws.log_weight, math.sqrt(max(variance, 0)))
 
     def run(self, effective_size: int, rounds: int) -> Weighted:
-        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting do not get there."""
+        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting fall short."""
         batch = 400 + 120 * self.proposal.dimensions
         for attempt in range(rounds):
             final = attempt == rounds - 1

@@ -93,7 +93,7 @@ def climb(residuals: Batch, starts: np.ndarray, known: Points | None = None, pri
 
 def _shadowed(others: Points, points: Points) -> np.ndarray:
     """Which points lie within the peak of a higher one."""
-    return ((others.distances(points.z) < 2) & (others.height[:, None] > points.height)).any(axis=0)
+    return np.logical_or.reduce((others.distances(points.z) < 2) & (others.height[:, None] > points.height))
 
 
 def spread_starts(count: int, dimensions: int, random: np.random.Generator) -> np.ndarray:

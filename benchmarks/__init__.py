@@ -1,0 +1,1 @@
+"""Speed beside peers, and accuracy over many runs. See docs/benchmarks.md."""
