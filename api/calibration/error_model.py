@@ -50,7 +50,7 @@ def canonical_order(record: Statistics) -> np.ndarray:
     keys = distinct_keys(record.clones.observables)
     kinds = sorted(set(record.variables), key=lambda names: (len(names), sorted(map(keys.__getitem__, names))))
     rank = {names: position for position, names in enumerate(kinds)}
-    return np.lexsort([[rank[names] for names in record.variables], record.time])
+    return np.lexsort([np.array([rank[names] for names in record.variables]), record.time])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -51,7 +51,8 @@ def _search(
     """The models tried, best first. It moves from the best to its neighbours, for as long as one is better."""
     pilots: list[Pilot] = []
     failures: dict[Model, SojournError | None] = {}
-    queue, best = list(first), None
+    queue = list(first)
+    best: Pilot | None = None
     while queue or (not pilots and (queue := [model for model in models if model not in failures][:1])):
         model = queue.pop(0)
         if model in failures:

@@ -1,1 +1,17 @@
-"""SBML import."""
+"""SBML -> the text of a model file. What cannot be carried over is refused by name."""
+
+from ...runtime.errors import SojournError, require_extra
+
+
+def to_text(xml: str, file: str) -> str:
+    require_extra("libsbml", "sbml", "Reading SBML")
+    from .document import Refusal, checked_model
+    from .translation import Translation
+
+    try:
+        document, model = checked_model(xml)
+        return Translation(model, document.getLevel()).text()
+    except Refusal as refusal:
+        raise SojournError(f"{file}:{refusal.line}: {refusal.problem}") from None
+    except RecursionError:
+        raise SojournError(f"{file}: its formulas are defined in terms of themselves, or nest too deeply.") from None
