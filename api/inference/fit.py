@@ -18,6 +18,7 @@ from .averaging import Averaging
 from .likelihood import Likelihood
 from .outcome import Arrays, Findings
 from .posterior import correlations
+from .residuals import residual_frame
 from .scoring import Scoring
 
 if TYPE_CHECKING:
@@ -124,6 +125,10 @@ class Fit(Averaging, Shown):
         import pandas as pd
 
         return pd.DataFrame(correlations(self.samples, self.weights), list(self.parameters), list(self.parameters))
+
+    def residuals(self) -> "pd.DataFrame":
+        """Each value that was fitted, the best fit's, and their difference in units of the error."""
+        return residual_frame(self)
 
     def to_arviz(self) -> Any:
         """The chains of NUTS, or equal-weight draws as one chain."""

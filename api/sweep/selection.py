@@ -225,6 +225,10 @@ class Selection(Averaging, Shown):
             rows.append([name, "   ".join(f"{value}: {p:.1%}" for value, p in shares.items())])
         return Table(["variable", "probability of its values"], rows, left=2)
 
+    def failure_table(self, count: int = SHOWN_FAILURES) -> Table:
+        rows = [[name, reason.partition("\n")[0]] for name, reason in [*self.failures.items()][:count]]
+        return Table(["failed model", "reason"], rows, left=2)
+
     def card(self) -> Card:
         likely, tied = len(self.credible_set()), self.ranks.tolist().count(1) - 1
         facts = {
@@ -235,8 +239,7 @@ class Selection(Averaging, Shown):
             "errors": "" if self.best.model.is_noisy else self.best.errors.description,
             "model prior": self.model_prior,
         }
-        failed = [[name, reason.partition("\n")[0]] for name, reason in [*self.failures.items()][:SHOWN_FAILURES]]
-        tables = [self.table(), self.marginal_table(), Table(["failed model", "reason"], failed, left=2)]
+        tables = [self.table(), self.marginal_table(), self.failure_table()]
         title = f"Ranking of {len(self):,} model{'s' * (len(self) > 1)}" + f", first {SHOWN_MODELS} shown" * (
             len(self) > SHOWN_MODELS
         )

@@ -218,13 +218,13 @@ class StoredArrays(Mapping[str, np.ndarray]):
     """A fit's draws, read when they are needed."""
 
     def __init__(self, store: Store, key: str) -> None:
-        self._store, self._key = store, key
+        self.store, self._key = store, key
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._store.arrays(self._key)[name]
+        return self.store.arrays(self._key)[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._store.arrays(self._key))
+        return iter(self.store.arrays(self._key))
 
     def __len__(self) -> int:
-        return len(self._store.arrays(self._key))
+        return len(self.store.arrays(self._key))

@@ -1,0 +1,165 @@
+"""Values over time: moments, runs, data, and fits with their bands."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgb
+
+from ...runtime.errors import SojournError
+from ..data import read_data, summarize
+from ..data.reading import Source
+from ..inference.averaging import Averaging
+from ..inference.fit import Fit
+from ..inference.prediction import QUANTILES
+from ..modelling.trajectories import Trajectories
+from .style import INK, axes, colours, legend, plain, shade
+
+MOST_RUNS = 50
+MARKERS = {"mean": "o", "variance": "s", "covariance": "^"}
+_NOT_SETTINGS = {
+    "time",
+    "statistic",
+    "variable",
+    "other",
+    "value",
+    "error",
+    "fitted",
+    "residual",
+    "band",
+    "mean",
+    "set",
+}
+
+
+class Curve(NamedTuple):
+    statistic: str  # "" for a measured or deterministic value
+    names: tuple[str, ...]
+    condition: str
+    colour: tuple[float, ...]
+
+    @property
+    def quantity(self) -> str:
+        return f"{self.statistic} of " * bool(self.statistic) + " and ".join(self.names)
+
+    @property
+    def label(self) -> str:
+        return plain(" and ".join(self.names) + f" ({self.condition})" * bool(self.condition))
+
+
+def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
+    """The rows of each curve of a summary, or of a table of bands or residuals. Means come first."""
+    frame = frame.assign(**{name: "" for name in ("statistic", "other") if name not in frame})
+    settings = [name for name in frame if name not in _NOT_SETTINGS and name not in QUANTILES]
+    palette, found = colours({*frame["variable"], *frame["other"]} - {""}), {}
+    for (statistic, *pair), rows in frame.groupby(["statistic", "variable", "other"], sort=False):
+        names = tuple(sorted(filter(None, pair)))
+        colour = tuple(np.mean([to_rgb(palette[name]) for name in names], axis=0).tolist())
+        for values, part in rows.groupby(settings, dropna=False) if settings else [((), rows)]:
+            condition = ", ".join(f"{name} = {value:g}" for name, value in zip(settings, values, strict=True))
+            found[Curve(statistic, names, condition, colour)] = part
+    return dict(sorted(found.items(), key=lambda item: ["", *MARKERS].index(item[0].statistic)))
+
+
+def _chosen(frame: pd.DataFrame, statistic: str, variable: str | None) -> Iterator[tuple[Curve, pd.DataFrame]]:
+    found = curves_of(frame)
+    kept = [c for c in found if c.statistic in ("", statistic) and (variable is None or variable in c.names)]
+    if not kept:
+        known = ", ".join(dict.fromkeys(curve.quantity for curve in found))
+        raise SojournError(f"There is no {statistic} of {variable or 'anything'} to draw. There are: {known:.300}.")
+    return ((curve, found[curve]) for curve in kept)
+
+
+def _quantity(frame: pd.DataFrame, statistic: str) -> str:
+    return statistic if "statistic" in frame else "value"
+
+
+def draw_points(ax: Any, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+    style = {"fmt": "o", "ms": 3.5, "elinewidth": 0.9, "mfc": "white", "color": curve.colour, "zorder": 3}
+    ax.errorbar(rows["time"], rows["value"], rows.get("error"), label=label, **style)
+
+
+def draw_bands(ax: Any, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+    shade(ax, rows[rows["band"] == "curve"], curve.colour, label)
+    new = rows[rows["band"] == "measurement"].sort_values("time")
+    ax.plot(new["time"], new[["lower_95", "upper_95"]], color=curve.colour, lw=0.7, ls="--")
+
+
+def moments(summary: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+    """One statistic of a summary table: as lines, or as points if the table has errors."""
+    ax = axes(ax, "time", statistic)
+    for curve, rows in _chosen(summary, statistic, variable):
+        if "error" in rows:
+            draw_points(ax, curve, rows, curve.label)
+        else:
+            sets = rows.assign(set=rows.get("set", 0)).pivot_table("value", "time", "set").iloc[:, :MOST_RUNS]
+            ax.plot(sets, color=curve.colour)[0].set_label(curve.label)
+    return legend(ax)
+
+
+def data(source: Source, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+    """One statistic of counts or of a summary, with its standard errors."""
+    read = read_data(source)
+    summary = read.to_frame() if read.sheets[0].is_summary else summarize(read, means_only=statistic == "mean")
+    return moments(summary, statistic, variable=variable, ax=ax)
+
+
+def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax: Any = None) -> Any:
+    """A solution, or the first 50 runs of an ensemble. Counts are drawn as steps."""
+    frame = runs.to_frame() if isinstance(runs, Trajectories) else runs
+    frame = frame.assign(replicate=frame.get("replicate", 1))
+    shown = frame[frame["replicate"].isin(frame["replicate"].unique()[:MOST_RUNS])].sort_values("time", kind="stable")
+    names, groups = [name for name in frame if name not in ("replicate", "time")], shown.groupby("replicate")
+    ax, palette = axes(ax, "time", variable or "amount"), colours(names)
+    for name in [variable] if variable else names:
+        lines = [rows[["time", name]].to_numpy(float) for _, rows in groups]
+        if frame[name].dtype.kind == "i":
+            lines = [np.column_stack([line[:, 0].repeat(2)[1:], line[:, 1].repeat(2)[:-1]]) for line in lines]
+        opacity = max(len(lines) ** -0.4, 0.25)
+        ax.add_collection(LineCollection(lines, colors=palette[name], alpha=opacity, linewidths=0.6 + opacity))
+        ax.plot([], [], color=palette[name], label=plain(name))
+    ax.autoscale()
+    return ax if variable else legend(ax)
+
+
+def bands(prediction: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+    """What `predict` gave: the curve's 50, 75 and 95% bands, and dashes around 95% of new measurements."""
+    ax = axes(ax, "time", _quantity(prediction, statistic))
+    for curve, rows in _chosen(prediction, statistic, variable):
+        draw_bands(ax, curve, rows, curve.label)
+    return legend(ax)
+
+
+def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The data, and the bands over their span of time."""
+    best = result.weighted_fits()[0][0]
+    observed = best.residuals()
+    times = np.linspace(best.model.layer().network.start, observed["time"].max(), 101)
+    return observed, result.predict(times, draws=2_000)
+
+
+def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+    """The bands of a fit, or of a selection's model average, over the data."""
+    observed, prediction = fitted_tables(result)
+    ax = bands(prediction, statistic, variable=variable, ax=ax)
+    for curve, rows in _chosen(observed, statistic, variable):
+        draw_points(ax, curve, rows)
+    return ax
+
+
+def residuals(result: Fit, *, ax: Any = None) -> Any:
+    """The data less the best fit, in units of their errors."""
+    ax, found = axes(ax, "time", "(data − best fit) / error", "Residuals"), curves_of(result.residuals())
+    ax.axhspan(-2, 2, color=INK, alpha=0.07, lw=0)
+    ax.axhline(0, color=INK, lw=0.7)
+    for curve, rows in found.items():
+        ax.plot(
+            rows["time"], rows["residual"], MARKERS.get(curve.statistic, "o"), ms=3.5, color=curve.colour, alpha=0.8
+        )
+    for statistic in sorted({curve.statistic for curve in found} & MARKERS.keys(), key=[*MARKERS].index):
+        ax.plot([], [], MARKERS[statistic], ms=4, color=INK, label=statistic)
+    for label, colour in {curve.names[0]: curve.colour for curve in found if not curve.statistic}.items():
+        ax.plot([], [], "o", ms=4, color=colour, label=plain(label))
+    return legend(ax)

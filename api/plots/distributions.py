@@ -1,0 +1,91 @@
+"""Distributions of counts and of waiting times."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...runtime.errors import SojournError, check_choice
+from ..data import EventTimes
+from ..data.layout import sheet_frame
+from ..data.reading import Source
+from ..data.summary import bind_counts
+from ..modelling.model import Model
+from ..modelling.parameters import Params
+from ..modelling.trajectories import Trajectories
+from .style import FAINT, INK, MOST_LABELS, axes, colours, legend, plain
+
+MOST_BINS = 40
+
+
+def _snapshot(counts: "Source | Trajectories", time: float | None) -> tuple[pd.DataFrame, str]:
+    sheets, names, _ = bind_counts(counts.to_frame() if isinstance(counts, Trajectories) else counts, ())
+    frame = pd.concat(map(sheet_frame, sheets))
+    time = frame["time"].max() if time is None else time
+    if not (rows := np.isclose(frame["time"], time)).any():
+        raise SojournError(f"There are no counts at time {time:g}.")
+    return frame.loc[rows, list(names)], f"At time {time:g}"
+
+
+def histogram(counts: "Source | Trajectories", *, time: float | None = None, ax: Any = None) -> Any:
+    """Of each observable at one time, by default the last."""
+    frame, title = _snapshot(counts, time)
+    ax, top = axes(ax, "count", "share of clones", title), np.nanmax(frame)
+    width = max(1, math.ceil((top - np.nanmin(frame)) / MOST_BINS))
+    edges = np.arange(math.floor(np.nanmin(frame)) - 0.5, top + width, width)
+    for name, colour in colours(frame).items():
+        values = frame[name].dropna()
+        ax.stairs(
+            np.histogram(values, edges)[0] / len(values), edges, fill=True, alpha=0.5, color=colour, label=plain(name)
+        )
+    return legend(ax)
+
+
+def scatter(counts: "Source | Trajectories", x: str, y: str, *, time: float | None = None, ax: Any = None) -> Any:
+    """Two observables at one time, by default the last. A dot's area shows how many clones share it."""
+    frame, title = _snapshot(counts, time)
+    for name in (x, y):
+        check_choice(name, list(frame), "observable")
+    pairs, repeats = np.unique(frame[[x, y]].dropna(), axis=0, return_counts=True)
+    ax = axes(ax, x, y, title)
+    ax.scatter(*pairs.T, s=repeats * min(14, 400 / repeats.max()), color=INK, alpha=0.6, lw=0)
+    ax.margins(0.1)
+    return ax
+
+
+def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any:
+    """The density of each species' wait until one of its channels fires."""
+    waits = model.waits(params)
+    shown = [wait for wait in map(waits.__getitem__, waits.known(waits.species)[:MOST_LABELS]) if wait.mean < math.inf]
+    if not shown:
+        raise SojournError(f"No species of {model.name} has a waiting time at these values. Set its rates.")
+    times = np.linspace(0, max(wait.mean * (1 + 3 * wait.cv) for wait in shown), 400)
+    ax, palette = axes(ax, "waiting time", "density", "Waiting times"), model_colours(model)
+    for wait in shown:
+        ax.plot(times, wait.pdf(times), color=palette[wait.name], label=plain(f"{wait.name}, mean {wait.mean:.3g}"))
+    ax.set_ylim(0)
+    return legend(ax)
+
+
+def model_colours(model: Model) -> dict[str, str]:
+    """Observables choose first, so that they look the same in plots of the data alone."""
+    colours(model.observables)
+    return colours([*model.observables, *model.species])
+
+
+def event_histogram(events: EventTimes, *, ax: Any = None) -> Any:
+    """The waits that followed clones show, and the gamma fit to them."""
+    from scipy.stats import gamma
+
+    waits, law = events.to_frame()["wait"].dropna(), events.fit_gamma()
+    step = np.median(np.diff(events.end[events.observed]))
+    # A wait from the start is seen late by half a gap on average; for one between two events, the delays cancel.
+    waits -= step / 2 * (events.since is None)
+    edges = np.arange(waits.min() - step / 2, waits.max() + step, step)
+    ax = axes(ax, "waiting time", "density", events.event.capitalize() + f" since {events.since}" * bool(events.since))
+    ax.stairs(np.histogram(waits, edges)[0] / len(events.end) / step, edges, fill=True, color=FAINT, label="seen")
+    times = np.linspace(0, edges[-1], 301)[1:]
+    label = f"gamma, mean {law.mean:.3g}, shape {law.shape:.3g}"
+    ax.plot(times, gamma.pdf(times, law.shape, scale=law.mean / law.shape), color=INK, label=label)
+    return legend(ax)

@@ -1,0 +1,145 @@
+"""Whole figures, as `--plot` and the report show them."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ...runtime.errors import SojournError
+from ..inference.averaging import Averaging
+from ..inference.fit import Fit
+from ..modelling.model import Model
+from ..modelling.parameters import Params
+from ..modelling.trajectories import Trajectories
+from ..modelling.waits import Waits
+from ..sweep.selection import Selection
+from . import curves, distributions, networks, posteriors, rankings
+from .style import INK, PANEL, axes, page
+
+MOST_PANELS = 18
+Panel = Callable[..., Any]  # takes `ax`
+
+
+def _figure(panels: Sequence[Panel], columns: int = 3, size: tuple[float, float] = PANEL) -> Figure:
+    figure, cells = page(min(len(panels), MOST_PANELS), columns, size)
+    for panel, ax in zip(panels, cells, strict=False):
+        try:
+            panel(ax=ax)
+        except SojournError as error:  # the other panels are still worth having
+            ax.text(0.5, 0.5, str(error), ha="center", wrap=True, size=8, parse_math=False, transform=ax.transAxes)
+            ax.set_axis_off()
+    if len(panels) > MOST_PANELS:
+        figure.suptitle(f"The first {MOST_PANELS} of {len(panels):,} panels", size="medium")
+    return figure
+
+
+def _each(function: Callable[..., Any], subject: Any, items: Any) -> list[Panel]:
+    return [functools.partial(function, subject, item) for item in items]
+
+
+def model_figure(model: Model, params: Params = None) -> Figure:
+    """The network, its hidden layer if it has one, and the waits whose rates have values."""
+    waits, panels = model.waits(params), list[Panel]([functools.partial(networks.network, model)])
+    panels += [functools.partial(networks.hidden_layer, model)] * (len(model.layer().owner) > len(model.species))
+    panels += _each(distributions.waiting_times, model, [params]) * bool(waits.known(waits.species))
+    return _figure(panels, size=(4.8, 3.6) if len(model.species) < 6 else (7.0, 6.0))
+
+
+def data_figure(summary: pd.DataFrame) -> Figure:
+    """A panel for each statistic of a summary table."""
+    return _figure(_each(curves.moments, summary, summary["statistic"].unique()))
+
+
+def simulation_figure(result: Trajectories | pd.DataFrame) -> Figure:
+    """Whatever a model's `moments`, `solve` or `simulate*` gave."""
+    if isinstance(result, pd.DataFrame) and {"statistic", "variable", "value"} <= set(result):
+        return data_figure(result)
+    frame = result.to_frame() if isinstance(result, Trajectories) else result
+    names = [name for name in frame if name not in ("replicate", "time")]
+    panels: list[Panel] = [functools.partial(curves.paths, frame, variable=name) for name in names]
+    if isinstance(result, Trajectories) and result.shape[:-1] >= (20,) and frame[names[0]].dtype.kind == "i":
+        last = frame[frame["time"] == frame["time"].max()].drop(columns="replicate")
+        panels.append(functools.partial(distributions.histogram, last))
+        panels += [functools.partial(distributions.scatter, last, *names[:2])] * (len(names) > 1)
+    return _figure(panels)
+
+
+def loglik_figure(table: pd.DataFrame) -> Figure:
+    """The column `loglik` against each of the others."""
+
+    def profile(rows: pd.DataFrame, name: str, ax: Any) -> None:
+        axes(ax, name, "ln L").plot(rows[name], rows["loglik"], ".", ms=3, color=INK, rasterized=True)
+
+    return _figure(_each(profile, table.head(100_000), table.columns.drop("loglik")))
+
+
+def _band_panels(prediction: pd.DataFrame, observed: pd.DataFrame | None = None) -> list[Panel]:
+    points = {} if observed is None else curves.curves_of(observed)
+
+    def panel(found: dict[curves.Curve, pd.DataFrame], curve: curves.Curve, ax: Any) -> None:
+        curves.draw_bands(axes(ax, "time", curve.quantity, curve.condition), curve, found[curve])
+        if curve in points:
+            curves.draw_points(ax, curve, points[curve])
+
+    found = curves.curves_of(prediction)
+    return _each(panel, found, [curve for curve in found if curve in points or not points])
+
+
+def bands_figure(prediction: pd.DataFrame) -> Figure:
+    return _figure(_band_panels(prediction))
+
+
+def fit_figure(result: Averaging) -> Figure:
+    """The bands over each series of the data, and the residuals of the best fit."""
+    observed, prediction = curves.fitted_tables(result)
+    panels = _band_panels(prediction, observed)
+    panels.insert(MOST_PANELS - 1, functools.partial(curves.residuals, result.weighted_fits()[0][0]))
+    return _figure(panels)
+
+
+def prior_figure(fit: Fit) -> Figure:
+    return _figure(_each(posteriors.prior_posterior, fit, fit.parameters), size=(3.9, 2.3))
+
+
+def corner_figure(fit: Fit) -> Figure:
+    count = min(len(fit.parameters), posteriors.MOST_IN_A_CORNER)
+    side = max(1.6, 4.4 / count)
+    figure = Figure((side * count, side * count), dpi=110, layout="constrained")
+    posteriors.corner(fit, ax=figure.subplots(count, count))
+    return figure
+
+
+def sampler_figure(fit: Fit) -> Figure:
+    if fit.divergences is not None:
+        return _figure(_each(posteriors.traces, fit, fit.parameters), size=(3.9, 2.3))
+    figure, cells = page(3)
+    posteriors.nested_run(fit, ax=np.array(cells))
+    return figure
+
+
+def _varied(selection: Selection) -> list[str]:
+    """Words first, as they name topologies."""
+    found = {name: values for name, values in selection.marginals.items() if len(values) > 1}
+    return sorted(found, key=lambda name: not isinstance(next(iter(found[name])), str))
+
+
+def selection_figure(selection: Selection) -> Figure:
+    """The ranking, beside a heat map over the two variables that the data leave most open."""
+    panels: list[Panel] = [functools.partial(rankings.ranking, selection)]
+    if len(varied := _varied(selection)) > 1:
+        pair = sorted(varied, key=lambda name: max(selection.marginals[name].values()))[:2]
+        panels.append(functools.partial(rankings.heat_map, selection, *pair))
+    return _figure(panels, size=(5.8, 3.8))
+
+
+def marginal_figure(selection: Selection) -> Figure:
+    names = ["file"] * (1 < len(selection.files) < len(selection)) + _varied(selection)
+    return _figure(_each(rankings.marginal, selection, names), size=(3.9, 2.3))
+
+
+def wait_figure(result: Averaging) -> Figure:
+    names = Waits(result.weighted_fits()[0][0].model.layer()).species[:6]
+    return _figure(_each(rankings.averaged_wait, result, names))

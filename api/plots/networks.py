@@ -1,0 +1,110 @@
+"""A network and its hidden layer, as graphs."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csgraph
+
+from ...runtime.errors import SojournError
+from ..modelling.model import Model
+from .distributions import model_colours
+from .style import FAINT, INK, axes, plain
+
+MOST_NODES = 400
+
+
+class Node(NamedTuple):
+    label: str
+    colour: str
+    kind: str  # "species", "stage" or "channel"
+
+
+Edges = Counter[tuple[int, int]]  # how many individuals go from one node to another
+
+
+def network(model: Model, *, ax: Any = None) -> Any:
+    """Species, and the channels between them."""
+    palette, edges = model_colours(model), Edges()
+    nodes = [Node(name, palette[name], "species") for name in model.species]
+    for channel in model.layer().network.channels:
+        steps = f"\n{channel.clock.size} stages" if channel.clock and channel.clock.size > 1 else ""
+        edges.update({(species, len(nodes)): count for species, count in channel.reactants.items()})
+        edges.update({(len(nodes), species): count for species, count in channel.products.items()})
+        nodes.append(Node(channel.name + steps, INK, "channel"))
+    return _draw(axes(ax, title="Network"), nodes, edges)
+
+
+def hidden_layer(model: Model, *, ax: Any = None) -> Any:
+    """The hubs and stages that the waits are built from, and the jumps between them."""
+    layer, palette, edges = model.layer(), model_colours(model), Edges()
+    nodes = [
+        Node(pool.name, palette[pool.name], "species")
+        if pool.name in palette and state == pool.states.start
+        else Node("", palette.get(pool.name, FAINT), "stage")
+        for pool in layer.pools
+        for state in pool.states
+    ]
+    deaths: dict[int, int] = {}
+    for jump in layer.jumps:
+        if not jump.products and jump.channel not in deaths:
+            deaths[jump.channel] = len(nodes)
+            nodes.append(Node("∅", INK, "channel"))
+        edges |= Edges({(jump.source, target): count for target, count in jump.products or [(deaths[jump.channel], 1)]})
+    return _draw(axes(ax, title="Hidden layer"), nodes, edges)
+
+
+def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
+    """Points whose distances follow those in the graph: classical scaling, then stress majorisation."""
+    links = np.zeros((count, count))
+    for a, b in edges:
+        links[a, b] = (lengths[a] + lengths[b]) / 2
+    wanted = csgraph.shortest_path(links, directed=False)
+    wanted[np.isinf(wanted)] = 0.6 * wanted[np.isfinite(wanted)].max() + 2
+    centring = np.eye(count) - 1 / count
+    values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
+    points = vectors[:, [-1, -min(2, count)]] * np.sqrt(abs(values[[-1, -min(2, count)]]))
+    points += 0.1 * np.random.default_rng(0).standard_normal(points.shape)  # parts twins
+    weights = np.divide(1, wanted**2, out=np.zeros_like(wanted), where=wanted > 0)
+    inverse = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, hermitian=True)
+    for _ in range(200):
+        pull = weights * wanted / np.maximum(np.linalg.norm(points[:, None] - points, axis=2), 1e-9)
+        points = inverse @ (pull.sum(axis=1)[:, None] * points - pull @ points)
+    points = points @ np.linalg.svd(points)[2].T
+    return points * np.where(points[0] > 0, -1, 1)
+
+
+def _draw(ax: Any, nodes: list[Node], edges: Edges) -> Any:
+    if len(nodes) > MOST_NODES:
+        raise SojournError(f"A graph of {len(nodes):,} nodes is too large to draw; the limit is {MOST_NODES}.")
+    scale = min(1.0, 4.5 / len(nodes) ** 0.5)
+    points = _positions(len(nodes), edges, np.array([1.0 if node.kind == "stage" else 2.0 for node in nodes]))
+    shapes = [_shape(ax, node, point, scale) for node, point in zip(nodes, points, strict=True)]
+    for (a, b), count in edges.items():
+        if a == b:
+            ax.annotate(f"↻ ×{count}", points[a], (0, 16), textcoords="offset points", ha="center", size=9, color=INK)
+            continue
+        bend = 0.35 * ((b, a) in edges)
+        arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "mutation_scale": 9 * scale, "shrinkA": 1, "shrinkB": 1}
+        ends = {"patchA": shapes[a], "patchB": shapes[b], "connectionstyle": f"arc3,rad={bend}"}
+        ax.annotate("", points[b], points[a], arrowprops=arrow | ends, zorder=4)
+        if count > 1:
+            middle = (points[a] + points[b]) / 2 + (bend / 2 + 0.16) * (points[b] - points[a])[::-1] * [1, -1]
+            ax.text(*middle, f"×{count}", ha="center", va="center", size=9 * scale, color=INK)
+    ax.update_datalim([points.min(axis=0) - 0.9, points.max(axis=0) + 0.9])
+    ax.autoscale()
+    ax.set_aspect("equal", "datalim")
+    ax.set_axis_off()
+    return ax
+
+
+def _shape(ax: Any, node: Node, point: np.ndarray, scale: float) -> Any:
+    """Draws the node, and gives its outline."""
+    style, size, ink, fill = {
+        "species": ("circle,pad=0.35" if len(node.label) < 4 else "round,pad=0.35", 11, "white", node.colour),
+        "stage": ("circle,pad=0.1", 6, "none", "white"),
+        "channel": ("round,pad=0.3", 8, INK, "#F2F4F6"),
+    }[node.kind]
+    box = {"boxstyle": style, "fc": fill, "ec": FAINT if node.kind == "channel" else node.colour}
+    text = ax.text(*point, plain(node.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box)
+    return text.get_bbox_patch()

@@ -1,0 +1,86 @@
+"""Selections: the order of the models, and what they say together."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...runtime.errors import SojournError, check_choice
+from ..inference.averaging import Averaging
+from ..sweep.selection import Selection
+from .distributions import model_colours
+from .style import FAINT, INK, axes, plain, shade
+
+MOST_TICKS = 12
+
+
+def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
+    """The most probable models, with the uncertainty that the evidences' errors give them."""
+    fits, likely = selection.fits[:count], len(selection.credible_set())
+    ax = axes(ax, "probability (dark: in the 95% set)", title=f"The first {len(fits)} of {len(selection):,} models")
+    # Within one space, the choices alone tell the members apart.
+    names = [fit.name.removeprefix(fit.model.family * (len(selection.files) == 1)).strip("[]") for fit in fits]
+    labels = [plain(name or fit.name)[:70] for name, fit in zip(names, fits, strict=True)]
+    errors, shades = selection.probability_errors[:count], [INK if i < likely else FAINT for i in range(len(fits))]
+    ax.barh(range(len(fits)), selection.probabilities[:count], xerr=errors, color=shades, error_kw={"lw": 1})
+    ax.set_yticks(range(len(fits)), labels, size=8)
+    ax.set(ylim=(len(fits) - 0.4, -0.6), xlim=(0, None))
+    return ax
+
+
+def _label(axis: Any, values: list[Any]) -> None:
+    every = math.ceil(len(values) / MOST_TICKS)
+    axis.set_ticks(range(0, len(values), every), map(plain, values[::every]))
+
+
+def marginal(selection: Selection, variable: str, *, ax: Any = None) -> Any:
+    """The probability of each value of a `vary` variable: for a word, of each topology. "file" compares files."""
+    groups: dict[str, Any] = {"file": selection.files} | selection.marginals
+    check_choice(variable, groups, "'vary' variable")
+    shares, errors = dict(groups[variable]), selection.marginal_errors.get(variable, {})
+    if (rest := 1 - sum(shares.values())) > 5e-4:
+        shares["not used"] = rest
+    ax = axes(ax, variable, "probability")
+    ax.bar(range(len(shares)), shares.values(), yerr=[errors.get(value, 0) for value in shares], color=INK)
+    _label(ax.xaxis, list(shares))
+    ax.tick_params("x", labelrotation=30 * (sum(len(str(value)) for value in shares) > 36))
+    ax.set_ylim(0, 1.02)
+    return ax
+
+
+def heat_map(selection: Selection, x: str, y: str, *, ax: Any = None) -> Any:
+    """The probability of each pair of values of two `vary` variables, summed over the others."""
+    for name in (x, y):
+        check_choice(name, selection.marginals, "'vary' variable")
+    if x == y:
+        raise SojournError("A heat map needs two different variables.")
+    columns, rows = ({value: i for i, value in enumerate(selection.marginals[name])} for name in (x, y))
+    totals = np.full((len(rows), len(columns)), np.nan)
+    for fit, probability in zip(selection, selection.probabilities, strict=True):
+        if {x, y} <= (made := fit.model.choices).keys():
+            cell = rows[made[y]], columns[made[x]]
+            totals[cell] = np.nansum([totals[cell], probability])
+    ax = axes(ax, x, y)
+    ax.set_facecolor("#E6E8EA")  # pairs without a member
+    ax.figure.colorbar(ax.imshow(totals, "Blues", vmin=0, origin="lower", aspect="auto"), label="probability")
+    _label(ax.xaxis, list(columns))
+    _label(ax.yaxis, list(rows))
+    return ax
+
+
+def averaged_wait(result: Averaging, name: str, times: Any = None, *, ax: Any = None) -> Any:
+    """The density of a species' or a channel's wait, with its bands, over the posterior and the models."""
+    best = result.weighted_fits()[0][0]
+    if times is None:
+        reach = result.average(lambda model, params: _reach(model.waits(params), name), draws=24).draws
+        times = np.linspace(0, np.median(reach), 121)
+    density: pd.DataFrame = result.waiting_density(name, times)
+    ax = axes(ax, "waiting time", "density", f"Wait of {name}")
+    shade(ax, density, model_colours(best.model).get(name, INK))
+    ax.set_ylim(0)
+    return ax
+
+
+def _reach(waits: Any, name: str) -> float | None:
+    return wait.mean * (1 + 3 * wait.cv) if name in waits and (wait := waits[name]).mean < math.inf else None
