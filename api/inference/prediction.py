@@ -65,7 +65,7 @@ def predictions(
             solved = program(np.append(times, [record.time.min(), record.time.max()]), inputs, tolerance, None)
             curves = dict(zip(statistics, solved.transpose(2, 0, 1), strict=True))
             measured = {
-                statistic: curves[statistic][:, :-2] + error * random.standard_normal((len(thetas), len(times)))
+                statistic: curves[statistic][:, :-2] + error * random.standard_normal((len(thetas), 1))
                 for statistic, error in _standard_errors(scoring, record, times, curves).items()
             }
             curves = {statistic: curve[:, :-2] for statistic, curve in curves.items()}
@@ -73,8 +73,10 @@ def predictions(
             program, names, _ = rate_program(layer, Wanted(), True, inputs.shape[1])
             solved = program(times, inputs, tolerance, None).transpose(2, 0, 1)
             curves = {(name,): curve for name, curve in zip(names, solved, strict=False)}
-            draws = noise.draw_all(layer.network.noises, solved[len(names) :], random)
-            measured = {(name,): values for name, values in draws.items()}
+            # The same random numbers at every time keep the bands smooth.
+            seed, arguments = random.integers(2**63), np.moveaxis(solved[len(names) :], 2, 0)
+            draws = [noise.draw_all(layer.network.noises, at, np.random.default_rng(seed)) for at in arguments]
+            measured = {(name,): np.column_stack([at[name] for at in draws]) for name in draws[0]}
         for band, series in (("curve", curves), ("measurement", measured)):
             found |= {Series(label, band, variables): values for variables, values in series.items()}
     return found

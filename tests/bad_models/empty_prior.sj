@@ -1,0 +1,3 @@
+# lower bound must be below
+species X = 1
+k ~ uniform(1, 0)

@@ -1,0 +1,3 @@
+# Expected '@'
+species X = 1
+X -> 0

@@ -1,0 +1,2 @@
+# has no species
+k = 1

@@ -1,0 +1,2 @@
+# 't' is reserved
+species t = 1

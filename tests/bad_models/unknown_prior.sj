@@ -1,0 +1,3 @@
+# Unknown prior 'unifrom'
+species X = 1
+k ~ unifrom(0, 1)
