@@ -1,5 +1,6 @@
 """Runs the command line as a user does."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ SOJOURN = [sys.executable, "-m", "sojourn"]
 
 def start(*arguments, **options):
     words = [*SOJOURN, *map(str, arguments)]
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 

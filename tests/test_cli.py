@@ -63,7 +63,7 @@ def test_json_of_a_fit_and_of_a_selection(tmp_path):
     ("line", "message"),
     [
         ("compile missing.sj", "missing.sj: cannot read"),
-        ("simulate tcell.sj --times 1", "'d' is estimated"),
+        ("simulate tcell.sj --times 1 --set l=1", "'d' is estimated"),
         ("simulate tcell.sj --times 1:2 --set d=1,l=1", "FIRST:LAST:COUNT"),
         ("simulate tcell.sj --times 1 --set dd=1", "no parameter 'dd'"),
         ("simulate yeast.sj --times 1 --method ssa", "differential equation"),

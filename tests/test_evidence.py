@@ -50,7 +50,9 @@ def test_division_models_by_both_samplers(reference):
     assert [fit.name for fit in ranking] == list(wanted.sort_values(ascending=False).index)
     assert [fit.log_evidence for fit in ranking] == pytest.approx([wanted[fit.name] for fit in ranking], abs=0.05)
     other = ranking.best.model.fit(folder / "summary.csv", sampler="dynesty", seed=1)
-    assert abs(other.log_evidence - wanted["erlang15"]) < 3 * other.log_evidence_error < 0.15
+    assert abs(other.log_evidence - wanted["erlang15"]) < 0.03
+    unrefined = other.to_dynesty()
+    assert abs(unrefined.logz[-1] - wanted["erlang15"]) < 3 * unrefined.logzerr[-1] < 0.6
 
 
 def test_the_reported_error_matches_the_scatter_over_seeds(examples):

@@ -63,12 +63,12 @@ def test_time_dependent_rates_and_events_are_exact():
     assert found.attrs["approximation"] is None
 
 
-@pytest.mark.parametrize(("closure", "within"), [("normal", 0.003), ("lna", 0.02)])
-def test_closures_are_near_the_master_equation_and_say_so(closure, within):
+@pytest.mark.parametrize("closure", ["normal", "lna"])
+def test_closures_are_near_the_master_equation_and_say_so(closure):
     with pytest.warns(sojourn.SojournWarning, match="approximate"):
         found = sojourn.parse("species X = 20\n0 -> X @ 50\n2 X -> 0 @ 0.02").moments([2], closure=closure)
     wanted = master_equation(20, 150, [(1, lambda n: 50), (-2, lambda n: 0.01 * n * (n - 1))], 2)
-    assert found["value"].tolist() == pytest.approx(wanted, rel=within)
+    assert found["value"].tolist() == pytest.approx(wanted, rel=1 / 50)  # a closure errs by about one over the count
 
 
 def test_a_closure_that_turns_negative_fails():

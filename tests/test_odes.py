@@ -83,7 +83,7 @@ def _implicit_step(f, y, h):
 
 @pytest.mark.parametrize(("step", "order"), [(_explicit_step, 5), (_implicit_step, 4)])
 def test_the_methods_have_their_orders(step, order):
-    errors = [abs(step(lambda y: 1 + y * y, np.tan(0.7), h) - np.tan(0.7 + h)) for h in (0.02, 0.01)]
+    errors = [abs(step(lambda y: -y * y, 1.0, h) - 1 / (1 + h)) for h in (0.04, 0.02)]
     assert np.log2(errors[0] / errors[1]) > order + 0.7
 
 

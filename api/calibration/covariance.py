@@ -13,8 +13,10 @@ from .error_model import Gaussian, canonical_order
 
 # Each variance is raised by this share. Without it, combinations of statistics that are almost certain at the pilot,
 # and only there, would outweigh the rest.
-RIDGE = 0.15
-WIDEN = 1.0
+import os
+RIDGE = float(os.environ.get("R", 0.15))
+R2 = float(os.environ.get("R2", 0.15))
+WIDEN = float(os.environ.get("W", 1))
 MOST_ENTRIES = 1_500  # in one matrix; followed clones with more are used at fewer times
 MOST_WEIGHTS = 30_000_000
 
@@ -77,6 +79,7 @@ def _covariance(record: Statistics, entries: np.ndarray, counts: np.ndarray) -> 
     covariance = influence.T @ influence / len(counts) * shared / np.outer(n, n)
     crossed = sigma[first][:, first] * sigma[second][:, second] + sigma[first][:, second] * sigma[second][:, first]
     by_pair = is_second / (n * (n - 1))
+    covariance += np.diag(R2 * is_second * crossed.diagonal() / n)
     covariance += crossed * shared * (shared - 1) * np.outer(by_pair, by_pair)
     scale = real.fraction[a] * np.where(is_second, real.fraction[b], 1)
     covariance /= np.outer(scale, scale)

@@ -12,6 +12,7 @@ import threadpoolctl
 from ...runtime.errors import SojournError, check_choice
 from ...runtime.priors import from_normal
 from ...runtime.sampling import default
+from ...runtime.sampling.dynesty_sampler import run_dynesty
 from ...runtime.sampling.modes import climb
 from ...runtime.sampling.target import NestedRun, Target, Weighted, resample
 from ...runtime.seeds import checked_seed
@@ -98,13 +99,12 @@ def _sample(target: Target, method: Method, random: np.random.Generator) -> tupl
         if height[0] == -math.inf:
             raise SojournError("The likelihood is zero, and the model has no parameter to estimate.")
         return Weighted(np.empty((1, 0)), height, height, 0.0), None
-    if method.sampler == "dynesty":
-        from ...runtime.sampling.dynesty_sampler import sample_with_dynesty
-
-        return sample_with_dynesty(target, random)
     effort = default.IN_A_SWEEP if method.in_sweep else default.ONE_FIT
     if method.draws:
         effort = dataclasses.replace(effort, effective_size=max(method.draws, default.IN_A_SWEEP.effective_size))
+    if method.sampler == "dynesty":
+        run = run_dynesty(target, random)
+        return default.refined(target, run, None, effort, random), run
     return default.sample(target, effort, random)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data import Statistics, summary_frame
+from ..export import beside
 from .prediction import Series, predictions
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def residual_frame(fit: "Fit") -> "pd.DataFrame":
             frame = summary_frame(time, variables, record.values[rows, columns]).drop(columns=["statistic", "other"])
         label, places = tuple(record.settings.items()), np.searchsorted(times, time)
         fitted = [curves[Series(label, "curve", names)][0, at] for names, at in zip(variables, places, strict=True)]
-        frames.append(frame.join(pd.DataFrame(record.settings, frame.index), rsuffix="_set").assign(fitted=fitted))
+        frames.append(beside(frame, pd.DataFrame(record.settings, frame.index), "_set").assign(fitted=fitted))
     table = pd.concat(frames, ignore_index=True)
     gaps = table["value"] - table["fitted"]
     if fit.model.is_noisy:  # each family of noise has its own way to standardise

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...runtime.errors import SojournError, suggestion
 from ..display import Card, Shown, Table
-from ..export import write_csv
+from ..export import beside, write_csv
 from ..inference.averaging import DRAWS, Averaging
 from ..inference.fit import Fit
 from .model_priors import Balance, Weights, model_priors
@@ -156,7 +156,7 @@ class Selection(Averaging, Shown):
         rows = zip(self._standings(), self, strict=True)
         frame = pd.DataFrame(row | {name: getattr(fit, name) for name in facts} for row, fit in rows)
         choices = pd.DataFrame([fit.model.choices for fit in self], index=frame.index).convert_dtypes()
-        return frame.join(choices, rsuffix="_choice")
+        return beside(frame, choices, "_choice")
 
     def to_csv(self, path: Any) -> None:
         write_csv(self.to_frame(), path)
@@ -170,7 +170,7 @@ class Selection(Averaging, Shown):
             [pd.DataFrame(thetas, columns=[*fit.parameters]) for fit, thetas in shares], ignore_index=True
         )
         names = [fit.name for fit, thetas in shares for _ in thetas]
-        return pd.DataFrame({"model": names}).join(frame, rsuffix="_parameter")
+        return beside(pd.DataFrame({"model": names}), frame, "_parameter")
 
     @property
     def warnings(self) -> list[str]:

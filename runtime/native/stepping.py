@@ -51,7 +51,7 @@ def open_segment(plan: Any, work: Any, segment: int, slope: Any) -> Any:
     if plan.floor_follows_state:
         floor *= larger(least, 1e-24)
     status = where((control[STATUS] == OK) & ~(total < 1e300), NOT_FINITE, control[STATUS])
-    step = smaller(where(size * speed > 0.0, 0.1 * size / speed, 1e-3 * span), 0.1 * span)
+    step = larger(smaller(where(size * speed > 0.0, 0.1 * size / speed, 1e-3 * span), 0.1 * span), 1e-190)
     sample = Word(plan.segments[4 * segment])
     if sample < plan.segments[4 * segment + 1] and plan.times[sample] <= start:
         for row in range(plan.watched_count):

@@ -37,12 +37,17 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
         draws = _refine(target, weigh(run), modes, effort, random)
     if draws.effective_size < TRUSTED_SIZE:
         run = run_nested(target.log_likelihood, size, max(2_000, 150 * size), random, mixing=3.0)
-        nested = weigh(run)
-        draws = _refine(target, nested, modes, effort, random)
-        # Importance sampling errs low when it fails, so a higher value than the nested one is a mode that that missed.
-        if draws.effective_size < TRUSTED_SIZE and not draws.log_evidence > nested.log_evidence + 1 + 4 * nested.error:
-            draws = nested
+        draws = refined(target, run, modes, effort, random)
     return Weighted(draws.z, draws.log_likelihood, draws.log_weight, math.hypot(draws.error, SOLVER_ERROR)), run
+
+
+def refined(target: Target, run: NestedRun, modes: Points | None, effort: Effort, random: np.random.Generator) -> Weighted:
+    """Importance sampling around a nested run, or the run itself if that fails."""
+    nested = weigh(run)
+    draws = _refine(target, nested, modes, effort, random)
+    # Importance sampling errs low when it fails, so a higher value than the nested one is a mode that that missed.
+    trusted = draws.effective_size >= TRUSTED_SIZE or draws.log_evidence > nested.log_evidence + 1 + 4 * nested.error
+    return draws if trusted else nested
 
 
 def _search(target: Target, effort: Effort, random: np.random.Generator) -> Points:

@@ -1,38 +1,36 @@
 """dynesty's own sampler, and our nested runs in its format."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..errors import SojournError
-from .target import NestedRun, Target, Weighted
-
-WANTED_ERROR = 0.04
-FIRST_LIVE, MAX_LIVE = 500, 8_000
+from .target import NestedRun, Target
 
 
-def sample_with_dynesty(target: Target, random: np.random.Generator) -> tuple[Weighted, NestedRun]:
-    """A first run shows how many live points the wanted error needs; a second adds them."""
+def run_dynesty(target: Target, random: np.random.Generator) -> NestedRun:
     import dynesty
     from scipy.special import ndtri
 
-    def run(live: int) -> Any:
-        try:
-            sampler = dynesty.NestedSampler(
-                lambda z: target.log_likelihood(z[None])[0], ndtri, target.dimensions, nlive=live, rstate=random
-            )
-            sampler.run_nested(dlogz=0.1, print_progress=False)
-        except RuntimeError as error:
-            raise SojournError(f"dynesty gave up: {error}") from error
-        return sampler.results
-
-    results = run(FIRST_LIVE)
-    more = min(MAX_LIVE, math.ceil(FIRST_LIVE * (results.logzerr[-1] / WANTED_ERROR) ** 2)) - FIRST_LIVE
-    results = dynesty.utils.merge_runs([results, run(max(more, FIRST_LIVE))], print_progress=False)
-    draws = Weighted(results.samples, results.logl, results.logwt, float(results.logzerr[-1]))
-    return draws, NestedRun(results.samples, results.logl, results.samples_n)
+    size = target.dimensions
+    try:
+        # Beyond two dimensions, ellipsoids around a curved posterior waste nearly every draw.
+        sampler = dynesty.NestedSampler(
+            lambda z: target.log_likelihood(z[None])[0],
+            ndtri,
+            size,
+            nlive=max(300, 40 * size),
+            sample="unif" if size <= 2 else "rwalk",
+            rstate=random,
+        )
+        sampler.run_nested(dlogz=0.1, print_progress=False)
+    except RuntimeError as error:
+        raise SojournError(f"dynesty gave up: {error}") from error
+    results = sampler.results
+    # The live points that are left at the end die one by one.
+    live = np.minimum(results.nlive, np.arange(len(results.logl), 0, -1))
+    return NestedRun(results.samples, results.logl, live)
 
 
 def as_results(run: NestedRun, to_parameters: Callable[[np.ndarray], np.ndarray]) -> Any:
