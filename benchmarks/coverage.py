@@ -93,7 +93,7 @@ def intervals(design, errors, seeds):
     table = table.assign(held=(table["lower"] <= truth) & (truth <= table["upper"]), width=table.eval("upper - lower"))
     groups = table.groupby("name", sort=False)
     needed = 2 * 1.96 * groups["mean"].std()
-    x = groups[["held", "fits"]].mean().assign(width=groups["width"].median() / needed); x.attrs = groups["mean"].std().round(5).to_dict(); return x
+    return groups[["held", "fits"]].mean().assign(width=groups["width"].median() / needed)
 
 
 def true_model_in_set(errors, seeds):

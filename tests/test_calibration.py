@@ -51,7 +51,8 @@ def test_conditions_share_one_fit():
     assert set(fit.predict([1])["dose"]) == {1, 3}
 
 
-def test_the_true_lineage_model_beats_the_one_that_independent_errors_prefer(reference):
-    paths = [reference / f"lineage/single/chain_4251{last}.sj" for last in (3, 4)]
-    assert sojourn.select(paths, reference / "lineage/counts.csv", seed=1).best.name == "chain_42513"
-    assert sojourn.select(paths, reference / "lineage/counts.csv", errors="independent").best.name == "chain_42514"
+@pytest.mark.parametrize(("errors", "held"), [("calibrated", 5), ("independent", 1)])
+def test_intervals_of_the_true_lineage_model(reference, errors, held):
+    model, truth = sojourn.load(reference / "lineage/single/chain_42513.sj"), [0.4, 0.15, 0.2, 0.3, 0.4]
+    found = model.fit(reference / "lineage/counts.csv", errors=errors, seed=1).summary()
+    assert ((found["lower"] < truth) & (found["upper"] > truth)).sum() == held

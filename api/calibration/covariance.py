@@ -13,10 +13,7 @@ from .error_model import Gaussian, canonical_order
 
 # Each variance is raised by this share. Without it, combinations of statistics that are almost certain at the pilot,
 # and only there, would outweigh the rest.
-import os
-RIDGE = float(os.environ.get("R", 0.15))
-R2 = float(os.environ.get("R2", 0.15))
-WIDEN = float(os.environ.get("W", 1))
+RIDGE = 0.1
 MOST_ENTRIES = 1_500  # in one matrix; followed clones with more are used at fewer times
 MOST_WEIGHTS = 30_000_000
 
@@ -60,7 +57,7 @@ def _blocks(record: Statistics) -> Iterator[np.ndarray]:
 
 
 def _covariance(record: Statistics, entries: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Exact for samples of any size, given the surrogates' moments; then the ridge and the floor."""
+    """Exact for samples of any size, given the surrogates' moments; then what makes it robust."""
     real = record.clones
     assert real is not None
     distinct = np.unique(real.time)
@@ -79,14 +76,16 @@ def _covariance(record: Statistics, entries: np.ndarray, counts: np.ndarray) -> 
     covariance = influence.T @ influence / len(counts) * shared / np.outer(n, n)
     crossed = sigma[first][:, first] * sigma[second][:, second] + sigma[first][:, second] * sigma[second][:, first]
     by_pair = is_second / (n * (n - 1))
-    covariance += np.diag(R2 * is_second * crossed.diagonal() / n)
+    # The variance of a count of 0 or 1 is a curved function of its mean, and the curve would pass for information.
+    # Adding the scatter that second moments have in normal samples covers it, at all times together.
+    covariance += crossed * shared * np.outer(is_second / n, is_second / n)
     covariance += crossed * shared * (shared - 1) * np.outer(by_pair, by_pair)
     scale = real.fraction[a] * np.where(is_second, real.fraction[b], 1)
     covariance /= np.outer(scale, scale)
     floor = 1 / n if real.min_error is None else real.min_error
     # Where the pilot is far surer than the data, it is the pilot that is wrong.
     doubt = np.maximum(np.square(record.error[entries]) / 4 - covariance.diagonal(), 0)
-    return WIDEN * (covariance + np.diag(RIDGE * covariance.diagonal() + np.square(floor) + doubt))
+    return covariance + np.diag(RIDGE * covariance.diagonal() + np.square(floor) + doubt)
 
 
 def _shared_clones(real: Clones, times: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

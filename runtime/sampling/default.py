@@ -41,7 +41,9 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     return Weighted(draws.z, draws.log_likelihood, draws.log_weight, math.hypot(draws.error, SOLVER_ERROR)), run
 
 
-def refined(target: Target, run: NestedRun, modes: Points | None, effort: Effort, random: np.random.Generator) -> Weighted:
+def refined(
+    target: Target, run: NestedRun, modes: Points | None, effort: Effort, random: np.random.Generator
+) -> Weighted:
     """Importance sampling around a nested run, or the run itself if that fails."""
     nested = weigh(run)
     draws = _refine(target, nested, modes, effort, random)
