@@ -1,11 +1,14 @@
 """Do 95% intervals, and the 95% set of models, hold the truth as often as they say?"""
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 import sojourn
+
+from .measuring import Row, is_quick, judged
 
 TCELL = """
 species M = 1, A = 0
@@ -103,3 +106,25 @@ def true_model_in_set(errors, seeds):
         ranking = sojourn.select(space, DESIGNS["T cells, 44 followed"].counts(seed), errors=errors, seed=seed)
         found.append(any(fit.model.choices == {"n": 3, "m": 8} for fit in ranking.credible_set()))
     return np.mean(found)
+
+
+def _shares(values):
+    return ", ".join(f"{share:.0%}" for share in values)
+
+
+def coverage(name):
+    seeds = range(10 if is_quick() else 200)
+    found, usual = (intervals(DESIGNS[name], errors, seeds) for errors in ("calibrated", "independent"))
+    met = found["held"].min() >= 0.8 and found["width"].max() <= 1.5
+    accuracy = f"widths {', '.join(f'{w:.2f}' for w in found['width'])}; {1 - found['fits'].mean():.1%} false alarms"
+    peer, target = f"independent {_shares(usual['held'])}", judged("80%; width 1.5", met)
+    yield Row(f"95% intervals that hold the truth: {name}", _shares(found["held"]), peer, "", target, accuracy)
+
+
+def model_set():
+    found, usual = (true_model_in_set(e, range(4 if is_quick() else 50)) for e in ("calibrated", "independent"))
+    feature = "95% sets that hold the true model, of 100"
+    yield Row(feature, f"{found:.0%}", f"independent {usual:.0%}", target=judged("85%", found >= 0.85))
+
+
+CASES = {str(index): functools.partial(coverage, name) for index, name in enumerate(DESIGNS, 1)} | {"set": model_set}

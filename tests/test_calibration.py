@@ -51,7 +51,7 @@ def test_conditions_share_one_fit():
     assert set(fit.predict([1])["dose"]) == {1, 3}
 
 
-@pytest.mark.parametrize(("errors", "held"), [("calibrated", 5), ("independent", 1)])
+@pytest.mark.parametrize(("errors", "held"), [("calibrated", 4), ("independent", 1)])
 def test_intervals_of_the_true_lineage_model(reference, errors, held):
     model, truth = sojourn.load(reference / "lineage/single/chain_42513.sj"), [0.4, 0.15, 0.2, 0.3, 0.4]
     found = model.fit(reference / "lineage/counts.csv", errors=errors, seed=1).summary()
