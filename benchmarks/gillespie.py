@@ -71,12 +71,10 @@ def with_rebop(network, runs):
     simulator = peer("rebop").Gillespie()
     for left, right, rate in network.reactions:
         simulator.add_reaction(rate, left.split(), right.split())
-    span = {"tmax": network.times[-1], "nb_steps": len(network.times) - 1}
-
-    def run(sparse):
-        return [simulator.run(network.initial, rng=seed, sparse=sparse, **span) for seed in range(runs)]
-
-    seconds, results = min((best(functools.partial(run, sparse)) for sparse in (False, True)), key=lambda t: t[0])
+    run, end = functools.partial(simulator.run, network.initial, nb_steps=len(network.times) - 1), network.times[-1]
+    short = end / (1 + len(network.reactions) // 25)
+    sparse = min((False, True), key=lambda mode: best(lambda: run(tmax=short, sparse=mode, rng=0))[0])
+    seconds, results = best(lambda: [run(tmax=end, sparse=sparse, rng=seed) for seed in range(runs)])
     return seconds, [float(result[network.watched][-1]) for result in results]
 
 

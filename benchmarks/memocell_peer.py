@@ -8,7 +8,8 @@ from .measuring import peer
 
 
 def estimation(model, summary, channels):
-    """Ready to run, with its default settings. Channels are (source, target, rate, steps); a division has one species."""
+    """Ready to run, at its defaults. Channels are (source, target, rate, steps); a division has one species."""
+    np.in1d = np.isin  # MemoCell checks its input with this name, which NumPy 2.4 removed
     memocell, names = peer("memocell"), list(model.species)
     network = memocell.Network("peer")
     network.structure(

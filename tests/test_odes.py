@@ -123,3 +123,8 @@ def test_yeast_log_likelihoods_and_a_stiff_gradient(examples):
         differences = (loglik(theta + steps) - loglik(theta - steps)) / (2 * steps.diagonal())
         assert loglik.gradient(theta) == pytest.approx(differences, rel=2e-3, abs=0.05)
     assert loglik.failures == 0
+
+
+def test_stiffness_is_found_at_a_tight_tolerance_too():
+    model = sojourn.parse("species X = 0\nX' = 1e8 * (cos(t) - X)")
+    assert model.solve([5], tolerance=1e-11)["X"] == pytest.approx(np.cos(5) + 1e-8 * np.sin(5), abs=1e-10)

@@ -1,6 +1,7 @@
 """Formulas -> Numba source. Every identifier is ours: no text of a model gets here."""
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -73,4 +74,19 @@ def gillespie_source(network: Unrolled) -> str:
             value = f"where(x{i} >= {count}.0, {value}, 0.0)"
         sums.append((f"part{f}", f"part{f - 1} + {value}" if f % block else value))
         sums.append((f"a{f}", f"a{f - f % block - 1} + part{f}" if f >= block else f"part{f}"))
-    return render("gillespie.py.jinja", network=network, steps=steps, sums=sums)
+    flows = [dict(change) for change in network.changes]
+    changes = {i: _search([flow.get(i, 0) for flow in flows]) for i in sorted({i for flow in flows for i in flow})}
+    return render("gillespie.py.jinja", network=network, steps=steps, sums=sums, changes=changes)
+
+
+def _search(amounts: Sequence[int]) -> str:
+    """The amount of the flow that was picked, by a binary search among the places where the amounts differ."""
+
+    def among(ends: list[int]) -> str:
+        if not (half := len(ends) // 2):
+            return f"{amounts[ends[0]]}.0"
+        return f"where(pick <= a{ends[half - 1]}, {among(ends[:half])}, {among(ends[half:])})"
+
+    return among(
+        [f for f, (amount, following) in enumerate(itertools.pairwise([*amounts, None])) if amount != following]
+    )

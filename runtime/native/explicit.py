@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
+from .lanes import any_lane, as_bits, larger, smaller, splat, sqrt, weighted, where
 from .pointers import at, inlined
 from .stepping import (
     LEAST_BITS,
@@ -87,13 +87,16 @@ def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: A
 
 
 @inlined
-def stability_bound(n: int, k: Any) -> Any:
-    """Lanes whose step is near the edge of stability. The last two stages share a time, so they estimate h |J|."""
+def held_by_stiffness(n: int, k: Any, tolerance: float) -> Any:
+    """Lanes whose step is near the edge of stability or, at a tight tolerance, far nearer than accuracy would put it.
+
+    The last two stages share a time, so they estimate h |J|.
+    """
     slope_gap, state_gap = splat(0.0), splat(0.0)
     for i in range(n):
         slope_gap += abs(k[6 * n + i] - k[5 * n + i])
         state_gap += abs(weighted(LAST_GAP, at(k, i), n))
-    return slope_gap > 2.0 * state_gap
+    return slope_gap > smaller(112.0 * sqrt(sqrt(splat(tolerance))), 2.0) * state_gap
 
 
 def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -> None:
@@ -121,7 +124,7 @@ def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -
         if steps % STIFFNESS_INTERVAL == 0:
             hopeless = running & accepted & (span - clock > h * patience)
             if any_lane(hopeless):
-                status = where(hopeless & stability_bound(n, k), STIFF, status)
+                status = where(hopeless & held_by_stiffness(n, k, plan.tolerance), STIFF, status)
         keep_rejected(y, u, accepted, n)
         y, u = u, y
         for i in range(n):
