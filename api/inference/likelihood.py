@@ -19,8 +19,6 @@ from ..modelling.parameters import Signature, check_settable
 from .scoring import Scoring
 from .terms import measurements_term, statistics_term
 
-ROUGH_TOLERANCE = 1e-4
-
 
 class Likelihood(Shown):
     """Call it with one vector of `parameters`, or a row for each of many.
@@ -39,7 +37,7 @@ class Likelihood(Shown):
         precision = max([1.0, *(g.whitening.gain(g.values) for g in self._gaussians.values())])
         needed = min(max(2e-3 / precision, 1e-11), DEFAULT_TOLERANCE)
         self.tolerance = needed if scoring.tolerance is None else scoring.tolerance
-        self._rough_tolerance = max(min(0.02 / precision, ROUGH_TOLERANCE), self.tolerance)
+        self._precision = precision
         self.exact = Evaluator(self._terms, self.tolerance, self.tally)
         self._warned = False
 
@@ -67,10 +65,8 @@ class Likelihood(Shown):
             extra = ()
         return terms
 
-    @functools.cached_property
-    def rough(self) -> Evaluator:
-        """Accurate enough to explore with."""
-        return Evaluator(self._terms, self._rough_tolerance, self.tally)
+    def loosened(self, tolerance: float, shift: float) -> Evaluator:
+        return Evaluator(self._terms, max(min(shift / self._precision, tolerance), self.tolerance), self.tally)
 
     @functools.cached_property
     def _sensitive(self) -> Evaluator:

@@ -3,8 +3,6 @@
 import itertools
 from collections import defaultdict
 
-import numpy as np
-
 from ...compiler import graph
 from ...compiler.network import Channel, Network
 from ...runtime.priors import from_normal
@@ -12,19 +10,18 @@ from ...runtime.sampling.target import Target
 from .likelihood import Likelihood
 
 MAX_MIRRORS = 24
+# Tolerances for sampling and for the search for modes, each with the most that it may move a residual.
+ROUGH, COARSE = (1e-4, 0.1), (1e-3, 1.0)
 
 
 def target_of(likelihood: Likelihood, workers: int | None) -> Target:
     priors = list(likelihood.model.priors.values())
-
-    def residuals(z: np.ndarray) -> np.ndarray:
-        return likelihood.rough(from_normal(priors, z), workers, residuals=True)
-
+    rough, coarse = likelihood.loosened(*ROUGH), likelihood.loosened(*COARSE)
     return Target(
         dimensions=len(priors),
         log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],
-        rough=lambda z: likelihood.rough(from_normal(priors, z), workers)[:, 0],
-        residuals=residuals,
+        rough=lambda z: rough(from_normal(priors, z), workers)[:, 0],
+        residuals=lambda z: coarse(from_normal(priors, z), workers, residuals=True),
         mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
     )
 

@@ -47,15 +47,18 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+Place = tuple[int, int]  # a column of the entry, and how many rows to go on from the one that it names
+
+
 @dataclass(frozen=True)
 class Body:
     """One pass of a loop."""
 
     title: str
     width: int
-    reads: list[tuple[sympy.Symbol, str, int]]  # symbol, array, column
+    reads: list[tuple[sympy.Symbol, str, Place]]  # symbol, array, place
     steps: list[tuple[sympy.Symbol, sympy.Expr]]
-    writes: list[tuple[int, sympy.Expr]]  # column, value
+    writes: list[tuple[Place, sympy.Expr]]
     action: str
 
 
@@ -75,26 +78,28 @@ def _descent(kind: Descent) -> Body:
     gain = {s: sum(count * rows.get(s, 0) for count, rows in products) - own[s] for s in own}
     change = {s[0]: sympy.Symbol(f"change{s[0]}") for s in own if len(s) == 1}
     values = {s: change[s[0]] if len(s) == 1 else gain[s] + change[s[0]] * change[s[1]] for s in kind.written}
-    rows = [*own.values(), *(symbol for _, named in products for symbol in named.values())]
+    groups = [list(named.values()) for named in (own, *(named for _, named in products))]
+    groups = groups if kind.adjacent else [[symbol] for group in groups for symbol in group]
+    places = {symbol: (column, step) for column, group in enumerate(groups, 1) for step, symbol in enumerate(group)}
     offspring = sum(count for count, _ in products)
     return Body(
         title="Steps along a channel"
         if kind.action == "set"
         else f"Jumps that leave {offspring} observed descendant(s)",
-        width=1 + len(rows),
-        reads=[(rate, "c", 0), *((symbol, "y", 1 + column) for column, symbol in enumerate(rows))],
+        width=1 + len(groups),
+        reads=[(rate, "c", (0, 0)), *((symbol, "y", place) for symbol, place in places.items())],
         steps=[(symbol, gain[a,]) for a, symbol in change.items()],
-        writes=[(1 + kind.source.index(s), rate * value) for s, value in values.items()],
+        writes=[(places[own[s]], rate * value) for s, value in values.items()],
         action=kind.action,
     )
 
 
 def _formula(kind: Formula) -> Body:
-    reads: list[tuple[sympy.Symbol, str, int]] = []
+    reads: list[tuple[sympy.Symbol, str, Place]] = []
 
     def build(shape: Shape) -> sympy.Expr:
         if isinstance(shape, str):
-            reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, len(reads) + 1))
+            reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, (len(reads) + 1, 0)))
             return reads[-1][0]
         op, arguments = shape[0], [build(part) for part in shape[1:]]
         return _expectation(op, arguments) if isinstance(op, Expectation) else OPERATIONS[op](*arguments)
@@ -103,7 +108,7 @@ def _formula(kind: Formula) -> Body:
     title = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}[
         kind.action
     ]
-    return Body(title, len(reads) + 1, reads, steps, [(0, value)], kind.action)
+    return Body(title, len(reads) + 1, reads, steps, [((0, 0), value)], kind.action)
 
 
 def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr:

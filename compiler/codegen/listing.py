@@ -60,14 +60,16 @@ def equation_lines(equations: Equations, inputs: Sequence[str], results: Sequenc
     for kind in sorted(equations.loops, key=lambda kind: kind.phase):
         body = derive(kind)
         for entry in equations.loops[kind]:
-            known = {s: value(graph.state(entry[i]) if array == "y" else entry[i]) for s, array, i in body.reads}
+            known = {
+                s: value(graph.state(entry[i] + on) if array == "y" else entry[i]) for s, array, (i, on) in body.reads
+            }
             for symbol, step in body.steps:
                 known[symbol] = step.xreplace(known)
-            for column, written in body.writes:
+            for (column, on), written in body.writes:
                 if body.action == "store":
                     stored[entry[column]] = written.xreplace(known)
                 else:
-                    terms[entry[column]].append(written.xreplace(known))
+                    terms[entry[column] + on].append(written.xreplace(known))
     lines = [("rate", equations.label(row), sympy.Add(*terms[row])) for row in range(equations.size)]
     if starts:
         lines += [("start", equations.label(row), value(v)) for row, v in equations.initial.items() if v != 0]

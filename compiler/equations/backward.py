@@ -84,10 +84,10 @@ def _kinds(
         shape = tuple((count, tuple(rename[s] for s in has)) for count, has, _ in present)
         # The only jump of a stage sets its derivatives; this is the loop that does most of the work.
         sets = alone and products == ((1, source),)
-        kind = Descent(
-            1 if sets else 2, "set" if sets else "add", tuple(rename.values()), tuple(rename[s] for s in written), shape
-        )
-        kinds.append((kind, [(0, s) for s in read] + [(who, s) for _, has, who in present for s in has]))
+        renamed = tuple(rename.values()), tuple(rename[s] for s in written)
+        kind = Descent(1 if sets else 2, "set" if sets else "add", *renamed, shape, adjacent=not split)
+        owners = [(0, read), *((who, has) for _, has, who in present)]
+        kinds.append((kind, [(who, s) for who, has in owners for s in has[: None if split else 1]]))
     return kinds
 
 
@@ -104,7 +104,7 @@ def _loops(layer: HiddenLayer, carried: list[Carried], row: dict[tuple[int, Stat
         for kind, columns in _kinds(carried[layer.owner[jump.source]], products, ways_out[jump.source] == 1, split):
             loops.setdefault(kind, []).append((jump.rate, *(row[states[who], s] for who, s in columns)))
             if kind.action == "set":
-                unset.difference_update(row[jump.source, s] for who, s in columns if not who)
+                unset.difference_update(row[jump.source, s] for s in carried[layer.owner[jump.source]])
     return loops | {CLEAR: [(index,) for index in sorted(unset)]}
 
 

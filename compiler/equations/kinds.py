@@ -33,6 +33,7 @@ class Descent:
     source: tuple[Statistic, ...]
     written: tuple[Statistic, ...]
     products: tuple[tuple[int, tuple[Statistic, ...]], ...]  # how many, and the statistics that are not always zero
+    adjacent: bool  # the rows of one state follow each other, so only the first has a column
 
 
 @dataclass(frozen=True)

@@ -31,37 +31,37 @@ STIFFNESS_INTERVAL = 16
 
 
 @inlined
-def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, k: Any, floor: Any) -> Any:
-    n = plan.states
+def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, slopes: Any, floor: Any) -> Any:
+    n, (k, stride) = plan.states, slopes
     for i in range(n):
-        u[i] = y[i] + h * weighted(A2, at(k, i), n)
-    derivative(plan, work, time + C2 * h, u, at(k, n))
+        u[i] = y[i] + h * weighted(A2, at(k, i), stride)
+    derivative(plan, work, time + C2 * h, u, at(k, stride))
     for i in range(n):
-        u[i] = y[i] + h * weighted(A3, at(k, i), n)
-    derivative(plan, work, time + C3 * h, u, at(k, 2 * n))
+        u[i] = y[i] + h * weighted(A3, at(k, i), stride)
+    derivative(plan, work, time + C3 * h, u, at(k, 2 * stride))
     for i in range(n):
-        u[i] = y[i] + h * weighted(A4, at(k, i), n)
-    derivative(plan, work, time + C4 * h, u, at(k, 3 * n))
+        u[i] = y[i] + h * weighted(A4, at(k, i), stride)
+    derivative(plan, work, time + C4 * h, u, at(k, 3 * stride))
     for i in range(n):
-        u[i] = y[i] + h * weighted(A5, at(k, i), n)
-    derivative(plan, work, time + C5 * h, u, at(k, 4 * n))
+        u[i] = y[i] + h * weighted(A5, at(k, i), stride)
+    derivative(plan, work, time + C5 * h, u, at(k, 4 * stride))
     for i in range(n):
-        u[i] = y[i] + h * weighted(A6, at(k, i), n)
-    derivative(plan, work, time + h, u, at(k, 5 * n))
+        u[i] = y[i] + h * weighted(A6, at(k, i), stride)
+    derivative(plan, work, time + h, u, at(k, 5 * stride))
     for i in range(n):
-        u[i] = y[i] + h * weighted(A7, at(k, i), n)
-    derivative(plan, work, time + h, u, at(k, 6 * n))
+        u[i] = y[i] + h * weighted(A7, at(k, i), stride)
+    derivative(plan, work, time + h, u, at(k, 6 * stride))
     worst = as_bits(splat(0.0)) + LEAST_BITS
     for i in range(n):
-        worst = larger(worst, excess(h * weighted(EXPLICIT_ERROR, at(k, i), n), y[i], floor))
+        worst = larger(worst, excess(h * weighted(EXPLICIT_ERROR, at(k, i), stride), y[i], floor))
     return worst
 
 
 @inlined
-def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: Any, k: Any, powers: Any) -> None:
+def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: Any, slopes: Any, powers: Any) -> None:
     """Sample the watched rows at each time, from `sample` on, that a lane has just passed."""
     before, after, h = step
-    first, start, n = plan.segments[4 * segment], plan.bounds[segment], plan.states
+    first, start, (k, stride) = plan.segments[4 * segment], plan.bounds[segment], slopes
     prepared = False
     for j in range(sample, plan.segments[4 * segment + 1]):
         time = plan.times[j] - start
@@ -73,9 +73,9 @@ def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: A
         if not prepared:
             for row in range(plan.watched_count):
                 stages = at(k, plan.watched[row])
-                powers[3 * row] = weighted(D2, stages, n)
-                powers[3 * row + 1] = weighted(D3, stages, n)
-                powers[3 * row + 2] = weighted(D4, stages, n)
+                powers[3 * row] = weighted(D2, stages, stride)
+                powers[3 * row + 1] = weighted(D3, stages, stride)
+                powers[3 * row + 2] = weighted(D4, stages, stride)
             prepared = True
         elapsed = time - before
         share = elapsed / h
@@ -87,15 +87,15 @@ def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: A
 
 
 @inlined
-def held_by_stiffness(n: int, k: Any, tolerance: float) -> Any:
+def held_by_stiffness(n: int, k: Any, stride: int, tolerance: float) -> Any:
     """Lanes whose step is near the edge of stability or, at a tight tolerance, far nearer than accuracy would put it.
 
     The last two stages share a time, so they estimate h |J|.
     """
     slope_gap, state_gap = splat(0.0), splat(0.0)
     for i in range(n):
-        slope_gap += abs(k[6 * n + i] - k[5 * n + i])
-        state_gap += abs(weighted(LAST_GAP, at(k, i), n))
+        slope_gap += abs(k[6 * stride + i] - k[5 * stride + i])
+        state_gap += abs(weighted(LAST_GAP, at(k, i), stride))
     return slope_gap > smaller(112.0 * sqrt(sqrt(splat(tolerance))), 2.0) * state_gap
 
 
@@ -104,7 +104,7 @@ def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -
     n, start = plan.states, plan.bounds[segment]
     span, end = plan.bounds[segment + 1] - start, plan.segments[4 * segment + 1]
     y, u = at(work, plan.state_at), at(work, plan.scratch_at + STEPPER_ROWS)
-    k, powers = at(u, n), at(u, 8 * n)
+    k, stride, powers = at(u, n), n, at(u, 8 * n)
     status, floor, h, sample = open_segment(plan, work, segment, k)
     clock, remembered, steps = splat(0.0), splat(-3.0), 0
     patience = min(100 + 8 * n, 4000)  # steps that cost about as much as an implicit solve
@@ -115,20 +115,20 @@ def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -
         last = h * 1.05 >= span - clock
         h = where(running, where(last, span - clock, h), 0.0)
         accepted, factor, remembered = control_step(
-            attempt(plan, work, start + clock, h, y, u, k, floor), plan.tolerance, remembered, 5.0
+            attempt(plan, work, start + clock, h, y, u, (k, stride), floor), plan.tolerance, remembered, 5.0
         )
         after = where(accepted & running, where(last, span, clock + h), clock)
-        interpolate(plan, work, segment, sample, (clock, after, h), y, k, powers)
+        interpolate(plan, work, segment, sample, (clock, after, h), y, (k, stride), powers)
         clock = after
         running &= clock < span
         if steps % STIFFNESS_INTERVAL == 0:
             hopeless = running & accepted & (span - clock > h * patience)
             if any_lane(hopeless):
-                status = where(hopeless & held_by_stiffness(n, k, plan.tolerance), STIFF, status)
+                status = where(hopeless & held_by_stiffness(n, k, stride, plan.tolerance), STIFF, status)
         keep_rejected(y, u, accepted, n)
-        y, u = u, y
-        for i in range(n):
-            k[i] = where(accepted, k[6 * n + i], k[i])
+        keep_rejected(k, at(k, 6 * stride), accepted, n)
+        # The last slope is the next step's first, so the stages run the other way, and nothing is copied.
+        y, u, k, stride = u, y, at(k, 6 * stride), -stride
         h *= factor
         status = verdict(plan, y, running & (status == OK), status, clock, h, steps)
         running &= status == OK

@@ -31,7 +31,7 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     modes = _search(target, effort, random) if target.residuals else None
     draws = None
     if modes and not effort.always_nest:
-        draws = Refiner(target.log_likelihood, around_modes(modes), random).run(effort.effective_size, rounds=7)
+        draws = Refiner(target, around_modes(modes), random).run(effort.effective_size, rounds=7)
     if draws is None or draws.effective_size < effort.effective_size:
         run = run_nested(target.rough, size, max(300, 40 * size), random)
         draws = _refine(target, weigh(run), modes, effort, random)
@@ -77,4 +77,4 @@ def _refine(
         if target.residuals:
             modes = find_modes(target, nested.z[resample(nested.weights, 8, random)], modes)
         proposal = around_draws(nested, around_modes(modes) if modes else None, random)
-    return Refiner(target.log_likelihood, proposal, random).run(effort.effective_size, rounds=10)
+    return Refiner(target, proposal, random).run(effort.effective_size, rounds=10)

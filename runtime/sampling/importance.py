@@ -6,10 +6,11 @@ import numpy as np
 
 from .mixture import Mixture
 from .modes import Points
-from .target import Batch, Weighted, log_prior, resample
+from .target import Target, Weighted, log_prior, resample
 
 MAX_COMPONENTS = 40
 FITTED_DRAWS = 3_000
+CHECKED_DRAWS, ROUGH_SCATTER = 32, 0.05
 
 
 def around_modes(modes: Points) -> Mixture:
@@ -44,8 +45,9 @@ def _affordable(effective_size: float, dimensions: int) -> int:
 
 
 class Refiner:
-    def __init__(self, log_likelihood: Batch, proposal: Mixture, random: np.random.Generator) -> None:
-        self.log_likelihood, self.proposal, self.random = log_likelihood, proposal, random
+    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator) -> None:
+        self.target, self.proposal, self.random = target, proposal, random
+        self.log_likelihood = target.rough
         self.history: list[Weighted] = []
 
     def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
@@ -60,7 +62,22 @@ class Refiner:
         return Weighted(z, heights, draws.log_weight, math.sqrt(max(variance, 0)))
 
     def run(self, effective_size: int, rounds: int) -> Weighted:
-        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting fall short."""
+        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting fall short.
+
+        They are weighed by the rough likelihood. A few exact values correct that, or show that it will not do.
+        """
+        draws = self._weighed(effective_size, rounds)
+        if not draws.effective_size:
+            return draws
+        checked = resample(draws.weights, CHECKED_DRAWS, self.random)
+        gaps = np.maximum(self.target.log_likelihood(draws.z[checked]) - draws.log_likelihood[checked], -1e100)
+        if gaps.std() > ROUGH_SCATTER:
+            self.log_likelihood = self.target.log_likelihood
+            return self._weighed(effective_size, rounds)
+        shift, error = gaps.mean() + gaps.var() / 2, math.hypot(draws.error, gaps.std() / math.sqrt(len(gaps)))
+        return Weighted(draws.z, draws.log_likelihood + shift, draws.log_weight + shift, error)
+
+    def _weighed(self, effective_size: int, rounds: int) -> Weighted:
         batch = 400 + 120 * self.proposal.dimensions
         for attempt in range(rounds):
             final = attempt == rounds - 1

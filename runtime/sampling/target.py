@@ -13,8 +13,8 @@ Batch = Callable[[np.ndarray], np.ndarray]
 class Target:
     dimensions: int
     log_likelihood: Batch  # (n, d) -> (n,)
-    rough: Batch  # the same at a looser tolerance, for exploring
-    residuals: Batch | None = None  # (n, d) -> standardised residuals, then the rough log-likelihood
+    rough: Batch  # the same at a looser tolerance
+    residuals: Batch | None = None  # (n, d) -> standardised residuals, then the log-likelihood, looser still
     mirrors: tuple[tuple[int, ...], ...] = ()  # permutations of z that may turn one mode into another
 
 
