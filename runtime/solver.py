@@ -42,6 +42,19 @@ def _segments(program: Program, times: np.ndarray, most: int) -> tuple[list[floa
     return [*(time for time, _ in cuts), times[-1]], words
 
 
+def _neighbourly(inputs: np.ndarray) -> np.ndarray | None:
+    """An order in which like vectors share a batch, so that lanes wait less for each other; if there are enough."""
+    count, size = inputs.shape
+    if count < 256 or not size or (bins := int(min(count / 4, 60_000) ** (1 / size))) < 2:
+        return None
+    columns = np.ascontiguousarray(inputs.T)
+    edges = np.sort(columns[:, :128])[:, np.arange(1, min(bins, 16)) * 128 // min(bins, 16)]
+    cells = np.zeros(count, np.uint16)
+    for column, cuts in zip(columns, edges, strict=True):
+        cells = cells * np.uint16(len(cuts) + 1) + (column > cuts[:, None]).sum(axis=0, dtype=np.uint16)
+    return cells.argsort(kind="stable")
+
+
 class Solver:
     """With `dual`, every input and result is followed by its slope along the caller's direction."""
 
@@ -178,7 +191,11 @@ class Solver:
         return results, statuses
 
     def _piece(self, score: int, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> None:
-        self._call(score, self._explicit, 0, self._rows, inputs, results, statuses)
+        if results.shape[1] == 1 and (order := _neighbourly(inputs)) is not None:
+            self._call(score, self._explicit, 0, self._rows, inputs[order], results, statuses)
+            results[order], statuses[order] = results.copy(), statuses.copy()
+        else:
+            self._call(score, self._explicit, 0, self._rows, inputs, results, statuses)
         if not np.count_nonzero(statuses):
             return
         stiff = np.flatnonzero(statuses == Status.STIFF)

@@ -83,17 +83,21 @@ def climb(residuals: Batch, starts: np.ndarray, known: Points | None = None, pri
         pace[moving] = np.minimum(expected, np.maximum(pace[moving] / 3, gain))
         behind = points.height.max() - NEGLIGIBLE - points.height[moving]
         active[moving] = (expected > 0.01 * (prior + 0.001)) & ((iteration < 4) | (50 * pace[moving] > behind))
-        if iteration >= 2:
-            alive = np.flatnonzero(kept)
-            twins = moving[_shadowed(points[alive], points[moving])]
+        if iteration >= 1:
+            twins = moving[_shadowed(points[kept], points[moving], approaching=True)]
             active[twins] = kept[twins] = False
     summits = points[kept][np.argsort(-points.height[kept], kind="stable")]
     return summits[~_shadowed(summits, summits)]
 
 
-def _shadowed(others: Points, points: Points) -> np.ndarray:
-    """Which points lie within the peak of a higher one."""
-    return np.logical_or.reduce((others.distances(points.z) < 2) & (others.height[:, None] > points.height))
+def _shadowed(others: Points, points: Points, *, approaching: bool = False) -> np.ndarray:
+    """Which points lie within the peak of a higher one or, if `approaching`, head straight for it."""
+    distances = others.distances(points.z)
+    near = distances < 2
+    if approaching:
+        aims = points.z + np.linalg.solve(points.curvature, points.gradient[..., None])[..., 0]
+        near |= others.distances(aims) < 0.05 * distances
+    return np.logical_or.reduce(near & (others.height[:, None] > points.height))
 
 
 def spread_starts(count: int, dimensions: int, random: np.random.Generator) -> np.ndarray:
