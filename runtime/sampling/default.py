@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import SojournError
 from .importance import Refiner, around_draws, around_modes
-from .modes import Points, find_modes, spread_starts
+from .modes import Points, find_modes, knocked_out, spread_starts
 from .nested import run_nested, weigh
 from .target import NestedRun, Target, Weighted, resample
 
@@ -23,7 +23,7 @@ class Effort:
 
 
 ONE_FIT = Effort(starts=24, effective_size=8_000, always_nest=True)
-IN_A_SWEEP = Effort(starts=8, effective_size=1_000, always_nest=False)
+IN_A_SWEEP = Effort(starts=8, effective_size=800, always_nest=False)
 
 
 def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple[Weighted, NestedRun | None]:
@@ -31,7 +31,7 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     modes = _search(target, effort, random) if target.residuals else None
     draws = None
     if modes and not effort.always_nest:
-        draws = Refiner(target, around_modes(modes), random).run(effort.effective_size, rounds=7)
+        draws = Refiner(target, around_modes(modes), random, insist=False).run(effort.effective_size)
     if draws is None or draws.effective_size < effort.effective_size:
         run = run_nested(target.rough, size, max(300, 40 * size), random)
         draws = _refine(target, weigh(run), modes, effort, random)
@@ -63,7 +63,7 @@ def _search(target: Target, effort: Effort, random: np.random.Generator) -> Poin
         modes = find_modes(target, spread_starts(2 * count, target.dimensions, random), modes)
         if modes.height[0] < best + 0.5:
             break
-    return modes
+    return find_modes(target, knocked_out(modes.z[0]), modes) if modes else modes
 
 
 def _refine(
@@ -77,4 +77,4 @@ def _refine(
         if target.residuals:
             modes = find_modes(target, nested.z[resample(nested.weights, 8, random)], modes)
         proposal = around_draws(nested, around_modes(modes) if modes else None, random)
-    return Refiner(target, proposal, random).run(effort.effective_size, rounds=10)
+    return Refiner(target, proposal, random, insist=True).run(effort.effective_size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from .mixture import Mixture
 from .modes import Points
+from .scouts import Scouts
 from .target import Target, Weighted, log_prior, resample
 
 MAX_COMPONENTS = 40
@@ -45,10 +46,13 @@ def _affordable(effective_size: float, dimensions: int) -> int:
 
 
 class Refiner:
-    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator) -> None:
-        self.target, self.proposal, self.random = target, proposal, random
+    """Unless it must `insist`, it gives no draws where a few rounds of adapting fall short."""
+
+    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator, *, insist: bool) -> None:
+        self.target, self.proposal, self.random, self.insist = target, proposal, random, insist
         self.log_likelihood = target.rough
         self.history: list[Weighted] = []
+        self.scouts, self.is_lone = Scouts(target, random), proposal.shares.max() > 0.9
 
     def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
         z = self.proposal.draw(count, self.random)
@@ -61,31 +65,37 @@ class Refiner:
         variance = 1 / draws.effective_size - 1 / len(z) if draws.effective_size else math.inf
         return Weighted(z, heights, draws.log_weight, math.sqrt(max(variance, 0)))
 
-    def run(self, effective_size: int, rounds: int) -> Weighted:
-        """Draws worth `effective_size` independent ones, or the last round's if `rounds` of adapting fall short.
+    def run(self, effective_size: int) -> Weighted:
+        """Draws worth `effective_size` independent ones, or the last round's if adapting falls short.
 
         They are weighed by the rough likelihood. A few exact values correct that, or show that it will not do.
         """
-        draws = self._weighed(effective_size, rounds)
+        draws = self._weighed(effective_size)
         if not draws.effective_size:
             return draws
         checked = resample(draws.weights, CHECKED_DRAWS, self.random)
         gaps = np.maximum(self.target.log_likelihood(draws.z[checked]) - draws.log_likelihood[checked], -1e100)
         if gaps.std() > ROUGH_SCATTER:
             self.log_likelihood = self.target.log_likelihood
-            return self._weighed(effective_size, rounds)
-        shift, error = gaps.mean() + gaps.var() / 2, math.hypot(draws.error, gaps.std() / math.sqrt(len(gaps)))
+            return self._weighed(effective_size)
+        # Uneven weights have a tail that the draws do not show, so their own variance is too low.
+        caution = 1.0 if draws.effective_size > 0.5 * len(draws.z) and len(self.history) < 2 else 1.4
+        shift, error = gaps.mean() + gaps.var() / 2, math.hypot(caution * draws.error, gaps.std() / len(gaps) ** 0.5)
         return Weighted(draws.z, draws.log_likelihood + shift, draws.log_weight + shift, error)
 
-    def _weighed(self, effective_size: int, rounds: int) -> Weighted:
-        batch = 400 + 120 * self.proposal.dimensions
+    def _weighed(self, effective_size: int) -> Weighted:
+        batch, rounds = 400 + 120 * self.proposal.dimensions, 10 if self.insist else 7
         for attempt in range(rounds):
             final = attempt == rounds - 1
-            draws = self._draw(batch * (1 + len(self.history) // 2))
+            draws = self._draw(batch * (1 + len(self.history)) // 2)
             # The longer it takes to find a good proposal, the poorer the one that will do.
             least = max(0.5 * 0.7 ** len(self.history), 0.02)
-            while (efficiency := draws.effective_size / len(draws.z)) > least or (final and efficiency > 0.002):
-                wanted = effective_size * (1 if efficiency > 0.5 else 2)
+            strays, missed = self._strays(draws)
+            # Parallel channels make ridges, which one walk of the scouts is too short to rule out.
+            covers = missed < 0.03 and len(strays) < (1 + attempt) ** 2 and (attempt or not self.target.mirrors)
+            least = 0.002 if final and self.insist else least if covers else 1.0
+            while (efficiency := draws.effective_size / len(draws.z)) > least:
+                wanted = effective_size * (1 if efficiency > 0.5 else 3 if self.target.mirrors else 1.5)
                 if draws.effective_size >= wanted and draws.weights.max() < 0.01:
                     return draws
                 if len(draws.z) > 40 * effective_size:
@@ -93,10 +103,17 @@ class Refiner:
                 missing = max(1.1 * (wanted - draws.effective_size) / efficiency, 0.3 * len(draws.z))
                 draws = self._draw(int(min(missing, 4 * len(draws.z))), draws)
             if draws.effective_size and not final:
-                self._adapt(draws)
-        return draws
+                self._adapt(draws, strays)
+        return draws if self.insist else Weighted(draws.z, draws.log_likelihood, draws.log_weight - math.inf, math.inf)
 
-    def _adapt(self, latest: Weighted) -> None:
+    def _strays(self, draws: Weighted) -> tuple[np.ndarray, float]:
+        """Points of the posterior that the proposal all but misses. A lone peak that it suits has none."""
+        efficiency = draws.effective_size / len(draws.z)
+        if not efficiency or (efficiency > 0.3 and self.is_lone and not len(self.scouts.z)):
+            return draws.z[:0], 0.0
+        return self.scouts.strays(draws, self.proposal, 15 / max(efficiency, 0.1))
+
+    def _adapt(self, latest: Weighted, strays: np.ndarray) -> None:
         self.history.append(latest)
         # Each round counts by its effective size. Clipping keeps one lucky draw from taking over.
         weights = [np.minimum(draws.weights, len(draws.z) ** -0.5) for draws in self.history[-4:]]
@@ -109,4 +126,7 @@ class Refiner:
             # The heaviest draws mark where the proposal is thin.
             heaviest = resample(np.square(latest.weights), int(np.clip(room, 1, 2 + len(proposal))), self.random)
             proposal = proposal.split_at(latest.z[np.unique(heaviest)])
-        self.proposal = proposal.fitted(z[chosen], repeats.astype(float))
+        if len(strays) and len(proposal) < MAX_COMPONENTS:
+            proposal = proposal.split_at(strays[self.random.permutation(len(strays))[:4]])
+        counts = np.append(repeats, np.full(len(strays), 0.002 * FITTED_DRAWS))
+        self.proposal = proposal.fitted(np.concatenate([z[chosen], strays]), counts)

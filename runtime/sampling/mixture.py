@@ -56,11 +56,15 @@ class Mixture:
             density[first : first + block] = top + np.log(np.exp(parts - top).sum(axis=0))
         return np.logaddexp(density + math.log(1 - PRIOR_SHARE), log_prior(z) + math.log(PRIOR_SHARE))
 
+    def nearest(self, z: np.ndarray) -> np.ndarray:
+        """The component that covers each point best."""
+        return self._log_parts(self._whitened(z)).argmax(axis=0)
+
     def split_at(self, seeds: np.ndarray) -> "Mixture":
         """With a new component at each seed, shaped like the one that covers it now, at half the size."""
-        nearest = self._log_parts(self._whitened(seeds)).argmax(axis=0)
         return self.joined(
-            Mixture(np.ones(len(seeds)), seeds, 0.5 * self.factors[nearest]), len(seeds) / (len(seeds) + len(self))
+            Mixture(np.ones(len(seeds)), seeds, 0.5 * self.factors[self.nearest(seeds)]),
+            len(seeds) / (len(seeds) + len(self)),
         )
 
     def fitted(self, z: np.ndarray, weights: np.ndarray, iterations: int = 4) -> "Mixture":

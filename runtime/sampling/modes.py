@@ -109,6 +109,11 @@ def spread_starts(count: int, dimensions: int, random: np.random.Generator) -> n
     return ndtri(np.vstack([np.exp(-4 * low), even]).clip(1e-6, 1 - 1e-6))
 
 
+def knocked_out(z: np.ndarray) -> np.ndarray:
+    """Starts with each parameter in turn at the foot of its prior, where a channel is all but switched off."""
+    return np.where(np.eye(len(z), dtype=bool), -3.0, z)
+
+
 def find_modes(target: Target, starts: np.ndarray, known: Points | None = None) -> Points:
     """Climb from the starts, then from the mirror images of the best summits until those bring nothing better."""
     assert target.residuals is not None
