@@ -40,7 +40,8 @@ def test_doses_give_one_trajectory_on_any_grid():
         assert model.solve(times)["X"] == pytest.approx(wanted, rel=1e-5)
 
 
-def test_robertson():
+@pytest.mark.parametrize("tolerance", [1e-6, 1e-12])
+def test_robertson(tolerance):
     model = sojourn.parse("species A = 1, B = 0, C = 0\nA -> B @ 0.04\n2 B -> B + C @ 6e7\nB + C -> A + C @ 1e4")
 
     def slope(t, y):
@@ -49,7 +50,7 @@ def test_robertson():
 
     times = np.logspace(-3, 6, 10)
     wanted = solve_ivp(slope, (0, 1e6), [1, 0, 0], "Radau", times, rtol=1e-9, atol=1e-14).y
-    assert np.array([*model.solve(times).values()]) == pytest.approx(wanted, rel=1e-3, abs=1e-9)
+    assert np.array([*model.solve(times, tolerance=tolerance).values()]) == pytest.approx(wanted, rel=1e-5, abs=1e-12)
 
 
 def test_van_der_pol():
@@ -123,8 +124,3 @@ def test_yeast_log_likelihoods_and_a_stiff_gradient(examples):
         differences = (loglik(theta + steps) - loglik(theta - steps)) / (2 * steps.diagonal())
         assert loglik.gradient(theta) == pytest.approx(differences, rel=2e-3, abs=0.05)
     assert loglik.failures == 0
-
-
-def test_stiffness_is_found_at_a_tight_tolerance_too():
-    model = sojourn.parse("species X = 0\nX' = 1e8 * (cos(t) - X)")
-    assert model.solve([5], tolerance=1e-11)["X"] == pytest.approx(np.cos(5) + 1e-8 * np.sin(5), abs=1e-10)

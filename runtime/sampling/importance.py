@@ -96,7 +96,7 @@ class Refiner:
             least = 0.002 if final and self.insist else least if covers else 1.0
             while (efficiency := draws.effective_size / len(draws.z)) > least:
                 wanted = effective_size * (1 if efficiency > 0.5 else 3 if self.target.mirrors else 1.5)
-                if draws.effective_size >= wanted and draws.weights.max() < 0.01:
+                if draws.effective_size >= wanted and draws.weights.max() < min(0.01, 16 / effective_size):
                     return draws
                 if len(draws.z) > 40 * effective_size:
                     break
