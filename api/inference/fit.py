@@ -149,7 +149,9 @@ class Fit(Averaging, Shown):
         from ...runtime.sampling.dynesty_sampler import as_results
 
         if "nested_z" not in self.arrays:
-            raise SojournError("This fit keeps no nested run. Fit the model on its own, with 'nested' or 'dynesty'.")
+            raise SojournError(
+                "This fit has no nested run. For one, fit the model on its own with the sampler 'dynesty'."
+            )
         run = NestedRun(*(self.arrays[f"nested_{name}"] for name in ("z", "log_likelihood", "live")))
         return as_results(run, functools.partial(from_normal, list(self.model.priors.values())))
 

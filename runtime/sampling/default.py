@@ -12,6 +12,7 @@ from .nested import run_nested, weigh
 from .target import NestedRun, Target, Weighted, resample
 
 TRUSTED_SIZE = 300  # with fewer effective draws, importance weights understate their own error
+NESTED_DIMENSIONS = 10  # with more, nested sampling is so slow that it is a last resort
 SOLVER_ERROR = 0.003  # what the solver's tolerance may add to ln Z
 
 
@@ -30,9 +31,9 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     size, run = target.dimensions, None
     modes = _search(target, effort, random) if target.residuals else None
     draws = None
-    if modes and not effort.always_nest:
-        draws = Refiner(target, around_modes(modes), random, insist=False).run(effort.effective_size)
-    if draws is None or draws.effective_size < effort.effective_size:
+    if modes and (size > NESTED_DIMENSIONS or not effort.always_nest):
+        draws = Refiner(target, around_modes(modes), random, insist=size > NESTED_DIMENSIONS).run(effort.effective_size)
+    if draws is None or draws.effective_size < TRUSTED_SIZE:
         run = run_nested(target.rough, size, max(300, 40 * size), random)
         draws = _refine(target, weigh(run), modes, effort, random)
     if draws.effective_size < TRUSTED_SIZE:
@@ -54,7 +55,9 @@ def refined(
 
 def _search(target: Target, effort: Effort, random: np.random.Generator) -> Points:
     """A rugged posterior gets more starts."""
-    count = effort.starts * min(target.dimensions, 8)
+    count = effort.starts * min(
+        target.dimensions, max(64 // target.dimensions, 2)
+    )  # each costs more in many dimensions
     modes = find_modes(target, spread_starts(count, target.dimensions, random))
     for _ in range(3):
         if np.count_nonzero(modes.height > modes.height.max(initial=-np.inf) - 100) < 2:

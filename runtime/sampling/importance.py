@@ -98,7 +98,7 @@ class Refiner:
                 wanted = effective_size * (1 if efficiency > 0.5 else 3 if self.target.mirrors else 1.5)
                 if draws.effective_size >= wanted and draws.weights.max() < min(0.01, 16 / effective_size):
                     return draws
-                if len(draws.z) > 40 * effective_size:
+                if len(draws.z) > 40_000 + 8 * effective_size:
                     break
                 missing = max(1.1 * (wanted - draws.effective_size) / efficiency, 0.3 * len(draws.z))
                 draws = self._draw(int(min(missing, 4 * len(draws.z))), draws)
