@@ -1,5 +1,6 @@
 """The No-U-Turn sampler, through nutpie. The change of variables and the prior are compiled in with the likelihood."""
 
+import inspect
 import math
 import warnings
 from typing import Any
@@ -92,6 +93,8 @@ def _run(posterior: Evaluator, starts: np.ndarray, draws: int, seed: int) -> Any
         ["free"],
         make_initial_point_fn=lambda seed: starts[seed % len(starts)].copy(),
     )
+    renamed = "adaptation" in inspect.signature(nutpie.sample).parameters  # in versions that Python 3.11 cannot have
+    low_rank: dict[str, Any] = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
     # One core, because the chains would only queue for Python's lock. Blocking would swallow Ctrl-C.
     sampler = nutpie.sample(
         model,
@@ -101,7 +104,7 @@ def _run(posterior: Evaluator, starts: np.ndarray, draws: int, seed: int) -> Any
         cores=1,
         seed=seed,
         target_accept=0.9,
-        low_rank_modified_mass_matrix=True,
+        **low_rank,
         mass_matrix_eigval_cutoff=2.0,
         save_warmup=False,
         progress_bar=False,

@@ -1,5 +1,6 @@
 """A phase-type waiting time with numbers in it."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -35,7 +36,7 @@ class WaitingTime(Shown):
         size = 1 + max(phase for phase in (*rows, *columns) if isinstance(phase, int))
         fates = {fate: size + i for i, fate in enumerate(dict.fromkeys(c for c in columns if isinstance(c, str)))}
         places = np.add(rows, 1), [fates.get(column, column) for column in columns]  # type: ignore[arg-type]
-        table = sparse.csr_array((values, places), shape=(size + 1, size + len(fates)))
+        table = sparse.csr_array((values.clip(0), places), shape=(size + 1, size + len(fates)))
         table.eliminate_zeros()
         exits = dict(zip(fates, table[1:, size:].toarray().T, strict=True))
         return cls(name, table[:1, :size].toarray()[0], table[1:, :size], exits)
@@ -59,9 +60,12 @@ class WaitingTime(Shown):
     def _accumulate(self) -> Any:
         """The expected total, before the end, of a reward that each phase earns in unit time."""
         kept = sparse.diags_array(self._can_end.astype(float))
-        return linalg.splu(
-            (sparse.diags_array(np.where(self._can_end, self._leaving, 1)) - kept @ self.moves).tocsc()
-        ).solve
+        matrix = sparse.diags_array(np.where(self._can_end, self._leaving, 1)) - kept @ self.moves
+        with contextlib.suppress(RuntimeError):  # singular
+            solve = linalg.splu(matrix.tocsc()).solve
+            if solve(np.ones(len(self.start))).max() < 1e100:
+                return solve
+        raise SojournError(f"The rates of '{self.name}' are too small, or too far apart, to give its waiting time.")
 
     @functools.cached_property
     def fates(self) -> dict[str, float]:

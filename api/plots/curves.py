@@ -107,7 +107,7 @@ def data(source: Source, statistic: str = "mean", *, variable: str | None = None
 
 
 def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax: Any = None) -> Any:
-    """A solution, or the first 50 runs of an ensemble. Counts are drawn as steps."""
+    """A solution, or the first 50 runs of an ensemble with the mean of them all. Counts are drawn as steps."""
     frame = runs.to_frame() if isinstance(runs, Trajectories) else runs
     frame = frame.assign(replicate=frame.get("replicate", 1))
     shown = frame[frame["replicate"].isin(frame["replicate"].unique()[:MOST_RUNS])].sort_values("time", kind="stable")
@@ -119,7 +119,8 @@ def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax:
             lines = [np.column_stack([line[:, 0].repeat(2)[1:], line[:, 1].repeat(2)[:-1]]) for line in lines]
         opacity = max(len(lines) ** -0.4, 0.25)
         ax.add_collection(LineCollection(lines, colors=palette[name], alpha=opacity, linewidths=0.6 + opacity))
-        ax.plot([], [], color=palette[name], label=plain(name))
+        mean = frame.groupby("time")[name].mean() if isinstance(runs, Trajectories) and len(lines) > 1 else []
+        ax.plot(mean, color=palette[name], lw=2.2, label=plain(name))
     ax.autoscale()
     return ax if variable else legend(ax)
 

@@ -60,10 +60,18 @@ def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any
     shown = [wait for wait in map(waits.__getitem__, waits.known(waits.species)[:MOST_LABELS]) if wait.mean < math.inf]
     if not shown:
         raise SojournError(f"No species of {model.name} has a waiting time at these values. Set its rates.")
-    times = np.linspace(0, max(wait.mean * (1 + 3 * wait.cv) for wait in shown), 400)
-    ax, palette = axes(ax, "waiting time", "density", "Waiting times"), model_colours(model)
+    least, reach = min(wait.mean for wait in shown), max(wait.mean * (1 + 3 * wait.cv) for wait in shown)
+    wide = reach > 100 * least
+    times = np.geomspace(least / 50, 2 * reach, 400) if wide else np.linspace(0, reach, 400)
+    ax, palette = axes(ax, "waiting time", "density" + " of ln time" * wide, "Waiting times"), model_colours(model)
+    ax.set_xscale("log" if wide else "linear")
     for wait in shown:
-        ax.plot(times, wait.pdf(times), color=palette[wait.name], label=plain(f"{wait.name}, mean {wait.mean:.3g}"))
+        ax.plot(
+            times,
+            wait.pdf(times) * times**wide,
+            color=palette[wait.name],
+            label=plain(f"{wait.name}, mean {wait.mean:.3g}"),
+        )
     ax.set_ylim(0)
     return legend(ax)
 
@@ -88,4 +96,5 @@ def event_histogram(events: EventTimes, *, ax: Any = None) -> Any:
     times = np.linspace(0, edges[-1], 301)[1:]
     label = f"gamma, mean {law.mean:.3g}, shape {law.shape:.3g}"
     ax.plot(times, gamma.pdf(times, law.shape, scale=law.mean / law.shape), color=INK, label=label)
+    ax.margins(y=0.3)
     return legend(ax)

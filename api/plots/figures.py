@@ -59,7 +59,7 @@ def simulation_figure(result: Trajectories | pd.DataFrame) -> Figure:
         return data_figure(result)
     frame = result.to_frame() if isinstance(result, Trajectories) else result
     names = [name for name in frame if name not in ("replicate", "time")]
-    panels: list[Panel] = [functools.partial(curves.paths, frame, variable=name) for name in names]
+    panels: list[Panel] = [functools.partial(curves.paths, result, variable=name) for name in names]
     if isinstance(result, Trajectories) and result.shape[:-1] >= (20,) and frame[names[0]].dtype.kind == "i":
         last = frame[frame["time"] == frame["time"].max()].drop(columns="replicate")
         panels.append(functools.partial(distributions.histogram, last))

@@ -28,10 +28,12 @@ def network(model: Model, *, ax: Any = None) -> Any:
     palette, edges = model_colours(model), Edges()
     nodes = [Node(name, palette[name], "species") for name in model.species]
     for channel in model.layer().network.channels:
-        steps = f"\n{channel.clock.size} stages" if channel.clock and channel.clock.size > 1 else ""
+        # The arrows already say what the name of a channel without a label does.
+        lines = [channel.name] * ("->" not in channel.name)
+        lines += [f"{channel.clock.size} stages"] if channel.clock and channel.clock.size > 1 else []
         edges.update({(species, len(nodes)): count for species, count in channel.reactants.items()})
         edges.update({(len(nodes), species): count for species, count in channel.products.items()})
-        nodes.append(Node(channel.name + steps, INK, "channel"))
+        nodes.append(Node("\n".join(lines), INK, "channel"))
     return _draw(axes(ax, title="Network"), nodes, edges)
 
 
@@ -77,12 +79,13 @@ def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
 def _draw(ax: Any, nodes: list[Node], edges: Edges) -> Any:
     if len(nodes) > MOST_NODES:
         raise SojournError(f"A graph of {len(nodes):,} nodes is too large to draw; the limit is {MOST_NODES}.")
-    scale = min(1.0, 4.5 / len(nodes) ** 0.5)
     points = _positions(len(nodes), edges, np.array([1.0 if node.kind == "stage" else 2.0 for node in nodes]))
+    scale = min(1.0, 2.3 * ax.bbox.width / ax.figure.dpi / (np.ptp(points[:, 0]) + 1)) ** 0.7
     shapes = [_shape(ax, node, point, scale) for node, point in zip(nodes, points, strict=True)]
     for (a, b), count in edges.items():
         if a == b:
-            ax.annotate(f"↻ ×{count}", points[a], (0, 16), textcoords="offset points", ha="center", size=9, color=INK)
+            loop = "↻" + f" ×{count}" * (count > 1)
+            ax.annotate(loop, points[a], (0, 14 * scale), textcoords="offset points", ha="center", size=9, color=INK)
             continue
         bend = 0.35 * ((b, a) in edges)
         arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "mutation_scale": 9 * scale, "shrinkA": 1, "shrinkB": 1}
@@ -103,7 +106,7 @@ def _shape(ax: Any, node: Node, point: np.ndarray, scale: float) -> Any:
     style, size, ink, fill = {
         "species": ("circle,pad=0.35" if len(node.label) < 4 else "round,pad=0.35", 11, "white", node.colour),
         "stage": ("circle,pad=0.1", 6, "none", "white"),
-        "channel": ("round,pad=0.3", 8, INK, "#F2F4F6"),
+        "channel": ("round,pad=0.3", 8, INK, "#F2F4F6") if node.label else ("square,pad=0.1", 4, "none", INK),
     }[node.kind]
     box = {"boxstyle": style, "fc": fill, "ec": FAINT if node.kind == "channel" else node.colour}
     text = ax.text(*point, plain(node.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box)

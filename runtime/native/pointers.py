@@ -22,6 +22,8 @@ inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)
 
 def entry_point(function: Callable[..., None], *arguments: types.Type) -> Any:
     """Compile a function that returns nothing, to be called by address."""
+    # Numba names a temporary by a variable and a bytecode offset, so those of x1 and x14 can clash.
+    function.__code__ = function.__code__.replace(co_varnames=tuple(f"{v}_" for v in function.__code__.co_varnames))
     return numba.njit(types.void(*arguments), **_OPTIONS)(function).overloads[arguments]
 
 
