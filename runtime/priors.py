@@ -90,6 +90,12 @@ def _tails(family: str, a: float, b: float) -> _Tails:
     )
 
 
+def _normal_cdf(z: np.ndarray) -> np.ndarray:
+    from scipy.special import ndtr
+
+    return ndtr(z)
+
+
 @dataclass(frozen=True)
 class Prior:
     family: str
@@ -147,11 +153,7 @@ class Prior:
 
     def from_normal(self, z: np.ndarray) -> np.ndarray:
         """The value at the same quantile as a standard normal z."""
-        from scipy.special import ndtr
-
-        if self.family == "uniform":
-            return self.support[0] + (self.support[1] - self.support[0]) * ndtr(z)
-        tail = ndtr(-np.abs(z))
+        tail = _normal_cdf(-np.abs(z))
         return self._quantile(np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail))
 
     def cdf(self, value: Any) -> np.ndarray:
@@ -184,6 +186,9 @@ class Prior:
 
 def from_normal(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
     """Parameter vectors from rows of standard normal coordinates."""
+    if priors and all(prior.family == "uniform" for prior in priors):  # the usual case, in one pass
+        lower, upper = np.array([prior.support for prior in priors]).T
+        return lower + (upper - lower) * _normal_cdf(z)
     theta = np.empty_like(z)
     for column, prior in enumerate(priors):
         theta[:, column] = prior.from_normal(z[:, column])

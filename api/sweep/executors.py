@@ -21,7 +21,8 @@ Results = Iterator[list[tuple[Entry, Outcome | str]]]
 Submit = Callable[[Entry], Future[Any]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left
-QUEUED_PER_WORKER = 4
+QUEUED_PER_WORKER = 12
+GATHERING = 0.1  # seconds, in which results collect for one write to the store
 _DIED = "Its worker process died, perhaps for lack of memory."
 _scoring_of_this_worker: Scoring
 
@@ -59,7 +60,8 @@ def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submi
         while queue and len(running) < room():
             running[submit(queue[0])] = queue[0]
             queue.popleft()
-        ended, _ = wait(running, timeout=5, return_when=FIRST_COMPLETED)
+        wait(running, timeout=5, return_when=FIRST_COMPLETED)
+        ended, _ = wait(running, timeout=GATHERING)
         yield [(running.pop(future), future.result()) for future in ended if not future.exception()]
         for future in ended & running.keys():
             future.result()

@@ -24,7 +24,7 @@ class Effort:
 
 
 ONE_FIT = Effort(starts=24, effective_size=8_000, always_nest=True)
-IN_A_SWEEP = Effort(starts=8, effective_size=800, always_nest=False)
+IN_A_SWEEP = Effort(starts=5, effective_size=500, always_nest=False)
 
 
 def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple[Weighted, NestedRun | None]:
@@ -58,6 +58,7 @@ def _search(target: Target, effort: Effort, random: np.random.Generator) -> Poin
     count = effort.starts * min(
         target.dimensions, max(64 // target.dimensions, 2)
     )  # each costs more in many dimensions
+    count *= 2 if target.mirrors and not effort.always_nest else 1  # parallel channels hide narrow modes
     modes = find_modes(target, spread_starts(count, target.dimensions, random))
     for _ in range(3):
         if np.count_nonzero(modes.height > modes.height.max(initial=-np.inf) - 100) < 2:

@@ -82,7 +82,7 @@ def climb(residuals: Batch, starts: np.ndarray, known: Points | None = None, pri
         caution[moving] = np.where(gain > 0.25 * expected, caution[moving] / 5, np.maximum(caution[moving] * 4, 1e-3))
         pace[moving] = np.minimum(expected, np.maximum(pace[moving] / 3, gain))
         behind = points.height.max() - NEGLIGIBLE - points.height[moving]
-        active[moving] = (expected > 0.01 * (prior + 0.001)) & ((iteration < 4) | (50 * pace[moving] > behind))
+        active[moving] = (expected > (0.02 if prior else 3e-4)) & ((iteration < 4) | (50 * pace[moving] > behind))
         if iteration >= 1:
             twins = moving[_shadowed(points[kept], points[moving], approaching=True)]
             active[twins] = kept[twins] = False

@@ -10,23 +10,24 @@ import numpy as np
 from .mixture import Mixture
 from .target import Target, Weighted, log_prior, resample
 
-WALKERS, CYCLES = 192, 4
+CYCLES = 4
 
 
 class Scouts:
     def __init__(self, target: Target, random: np.random.Generator) -> None:
         self.target, self.random = target, random
+        self.count = 192 if target.mirrors else 16 * max(target.dimensions, 4)
         self.z, self.heights = np.empty((0, target.dimensions)), np.empty(0)
 
     def strays(self, draws: Weighted, proposal: Mixture, heavy: float) -> tuple[np.ndarray, float]:
         """The points on their way that would weigh `heavy` times the mean draw, and the share of the mass there."""
         # The half that the proposal covers worst walk on, and the others start afresh.
-        kept = np.argsort(-self._log_ratios(proposal))[: WALKERS // 2]
-        fresh = resample(draws.weights, WALKERS - len(kept), self.random)
+        kept = np.argsort(-self._log_ratios(proposal))[: self.count // 2]
+        fresh = resample(draws.weights, self.count - len(kept), self.random)
         self.z = np.concatenate([self.z[kept], draws.z[fresh]])
         self.heights = np.concatenate([self.heights[kept], draws.log_likelihood[fresh]])
         if self.target.mirrors:
-            orders = np.array(self.target.mirrors)[self.random.integers(len(self.target.mirrors), size=WALKERS)]
+            orders = np.array(self.target.mirrors)[self.random.integers(len(self.target.mirrors), size=self.count)]
             self._try(np.take_along_axis(self.z, orders, axis=1), 0.0)
         found, limit = [], draws.log_evidence + math.log(heavy)
         for _ in range(CYCLES):
