@@ -184,6 +184,13 @@ class Prior:
         return 0.0
 
 
+def bends(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
+    """The second derivative of `from_normal` over its first; zero where rounding hides them."""
+    low, middle, high = from_normal(priors, np.concatenate([z - 0.05, z, z + 0.05])).reshape(3, *z.shape)
+    with np.errstate(all="ignore"):
+        return np.where(high > low, (high + low - 2 * middle) / (high - low) * (2 / 0.05), 0.0)
+
+
 def from_normal(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
     """Parameter vectors from rows of standard normal coordinates."""
     if priors and all(prior.family == "uniform" for prior in priors):  # the usual case, in one pass

@@ -141,7 +141,7 @@ def _best_fit(
 ) -> tuple[np.ndarray, float]:
     candidates = arrays["samples"][arrays["log_likelihood"].argmax(), None]
     if target.dimensions and target.residuals:
-        summits = climb(target.residuals, starts, prior=0.0).z
+        summits = climb(target, starts, prior=0.0).z
         candidates = np.vstack([candidates, from_normal(list(likelihood.model.priors.values()), summits)])
     heights = likelihood.exact(candidates)[:, 0]
     return candidates[heights.argmax()], float(heights.max())

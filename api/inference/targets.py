@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from ...compiler import graph
 from ...compiler.network import Channel, Network
-from ...runtime.priors import from_normal
+from ...runtime.priors import bends, from_normal
 from ...runtime.sampling.target import Target
 from .likelihood import Likelihood
 
@@ -22,6 +22,7 @@ def target_of(likelihood: Likelihood, workers: int | None) -> Target:
         log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],
         rough=lambda z: rough(from_normal(priors, z), workers)[:, 0],
         residuals=lambda z: coarse(from_normal(priors, z), workers, residuals=True),
+        bends=lambda z: bends(priors, z),
         mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
     )
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .target import Batch, Target, log_prior
+from .target import Target, log_prior
 
 NUDGE = 1e-5
 LONGEST_STEP = 1.5
@@ -39,26 +39,30 @@ class Points:
         return self.height - 0.5 * np.linalg.slogdet(self.curvature)[1]
 
 
-def survey(residuals: Batch, z: np.ndarray, prior: float = 1.0) -> Points:
+def survey(target: Target, z: np.ndarray, prior: float) -> Points:
+    assert target.residuals is not None
     count, size = z.shape
     stencil = z[:, None, :] + NUDGE * np.eye(size + 1, size, -1)
-    results = residuals(stencil.reshape(-1, size)).reshape(count, size + 1, -1)
+    results = target.residuals(stencil.reshape(-1, size)).reshape(count, size + 1, -1)
     with np.errstate(all="ignore"):
         changes = results[:, 1:] - results[:, :1]
         jacobian = changes[..., :-1] / NUDGE
         curvature = jacobian @ jacobian.transpose(0, 2, 1)
         # A one-sided difference errs by half the curvature, which for a narrow mode is more than the gradient.
-        gradient = changes[..., -1] / NUDGE + 0.5 * NUDGE * np.einsum("nii->ni", curvature) - prior * z
+        gradient = changes[..., -1] / NUDGE + 0.5 * NUDGE * np.einsum("nii->ni", curvature)
+        # Against a bound of the prior, it is the flattening of the parameter that ends a climb.
+        flattening = np.maximum(-gradient * target.bends(z), 0)
+        gradient -= prior * z
         scale = np.einsum("nii->n", curvature)
         broken = ~(np.abs(gradient).sum(axis=1) + scale < 1e150)
-    gradient[broken], curvature[broken], scale[broken] = 0, 0, 0
-    curvature += np.eye(size) * (max(prior, 1e-6) + 1e-13 * np.einsum("nii->ni", curvature))[:, None]
+    gradient[broken], curvature[broken], flattening[broken] = 0, 0, 0
+    curvature += np.eye(size) * (max(prior, 1e-6) + flattening + 1e-13 * np.einsum("nii->ni", curvature))[:, None]
     return Points(z, np.where(broken, -np.inf, results[:, 0, -1] + prior * log_prior(z)), gradient, curvature)
 
 
-def climb(residuals: Batch, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Points:
+def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Points:
     """The distinct summits, highest first. With `prior` zero, they are those of the likelihood alone."""
-    points = survey(residuals, starts.copy(), prior)
+    points = survey(target, starts.copy(), prior)
     active = points.height > -np.inf
     if known:
         points, active = points.joined(known), np.concatenate([active, np.zeros(len(known), bool)])
@@ -73,7 +77,7 @@ def climb(residuals: Batch, starts: np.ndarray, known: Points | None = None, pri
         damping = caution[moving] * np.sqrt(np.square(here.gradient).sum(axis=1))
         step = np.linalg.solve(here.curvature + damping[:, None, None] * identity, here.gradient[..., None])[..., 0]
         step /= np.maximum(1, np.sqrt(np.square(step).sum(axis=1)) / LONGEST_STEP)[:, None]
-        trial = survey(residuals, here.z + step, prior)
+        trial = survey(target, here.z + step, prior)
         gain = trial.height - here.height
         better = gain > 0
         for old, new in zip(vars(points).values(), vars(trial).values(), strict=True):
@@ -116,12 +120,11 @@ def knocked_out(z: np.ndarray) -> np.ndarray:
 
 def find_modes(target: Target, starts: np.ndarray, known: Points | None = None) -> Points:
     """Climb from the starts, then from the mirror images of the best summits until those bring nothing better."""
-    assert target.residuals is not None
-    modes = climb(target.residuals, starts, known)
+    modes = climb(target, starts, known)
     for _ in range(3 if target.mirrors and modes else 0):
         best = modes.height[0]
         images = modes.z[modes.height > best - NEGLIGIBLE][:4, target.mirrors].reshape(-1, target.dimensions)
-        modes = climb(target.residuals, images, modes)
+        modes = climb(target, images, modes)
         if modes.height[0] < best + 0.5:
             break
     return modes

@@ -15,6 +15,7 @@ class Target:
     log_likelihood: Batch  # (n, d) -> (n,)
     rough: Batch  # the same at a looser tolerance
     residuals: Batch | None = None  # (n, d) -> standardised residuals, then the log-likelihood, looser still
+    bends: Batch = np.zeros_like  # (n, d) -> the second derivative of each parameter by its z, over the first
     mirrors: tuple[tuple[int, ...], ...] = ()  # permutations of z that may turn one mode into another
 
 
