@@ -53,7 +53,7 @@ class Refiner:
         self.target, self.proposal, self.random, self.insist = target, proposal, random, insist
         self.log_likelihood = target.rough
         self.history: list[Weighted] = []
-        self.scouts, self.is_lone = Scouts(target, random), proposal.shares.max() > 0.9
+        self.scouts, self.is_lone = Scouts(target, random), proposal.shares.max() > 0.9 and not target.mirrors
 
     def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
         z = self.proposal.draw(count, self.random)
@@ -111,7 +111,7 @@ class Refiner:
     def _strays(self, draws: Weighted) -> tuple[np.ndarray, float]:
         """Points of the posterior that the proposal all but misses. A lone peak that it suits has none."""
         efficiency = draws.effective_size / len(draws.z)
-        if not efficiency or (efficiency > 0.3 and self.is_lone and not len(self.scouts.z)):
+        if not efficiency or (efficiency > 0.4 and self.is_lone and not len(self.scouts.z)):
             return draws.z[:0], 0.0
         return self.scouts.strays(draws, self.proposal, 15 / max(efficiency, 0.1))
 

@@ -10,13 +10,15 @@ import numpy as np
 from .mixture import Mixture
 from .target import Target, Weighted, log_prior, resample
 
-CYCLES = 4
+CYCLES = 5
 
 
 class Scouts:
     def __init__(self, target: Target, random: np.random.Generator) -> None:
         self.target, self.random = target, random
         self.count = 192 if target.mirrors else 16 * max(target.dimensions, 4)
+        # The first half feel less of the likelihood, so that they cross the necks between its lumps.
+        self.coolness = np.repeat([0.4, 1.0], self.count // 2)
         self.z, self.heights = np.empty((0, target.dimensions)), np.empty(0)
 
     def strays(self, draws: Weighted, proposal: Mixture, heavy: float) -> tuple[np.ndarray, float]:
@@ -35,7 +37,7 @@ class Scouts:
             self._step(proposal)
             self._step(proposal)
             found.append(self.z[astray := self._log_ratios(proposal) > limit])
-        return np.concatenate(found), float(astray[len(kept) :].mean())
+        return np.concatenate(found), float(astray[self.count // 2 :].mean())
 
     def _log_ratios(self, proposal: Mixture) -> np.ndarray:
         return self.heights + log_prior(self.z) - proposal.log_density(self.z)
@@ -62,6 +64,6 @@ class Scouts:
 
     def _try(self, z: np.ndarray, log_jacobian: np.ndarray | float) -> None:
         heights = self.target.rough(z)
-        gain = heights - self.heights + log_prior(z) - log_prior(self.z) + log_jacobian
+        gain = self.coolness * (heights - self.heights) + log_prior(z) - log_prior(self.z) + log_jacobian
         taken = gain > -self.random.standard_exponential(len(z))
         self.z[taken], self.heights[taken] = z[taken], heights[taken]
