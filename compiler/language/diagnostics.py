@@ -19,9 +19,6 @@ class Span:
     start: int
     end: int
 
-    def to(self, other: "Span") -> "Span":
-        return Span(self.source, self.start, other.end)
-
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]

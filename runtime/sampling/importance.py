@@ -11,7 +11,7 @@ from .target import Target, Weighted, log_prior, resample
 
 MAX_COMPONENTS = 40
 FITTED_DRAWS = 3_000
-RIDGED_SIZE = 3_500  # the effective draws that parallel channels need, from a poor proposal
+HARD_SIZE = 3_500  # this many effective draws hold the error near 0.02, however uneven their weights
 CHECKED_DRAWS, ROUGH_SCATTER = 32, 0.05
 
 
@@ -96,8 +96,8 @@ class Refiner:
             covers = missed < 0.03 and len(strays) < (1 + attempt) ** 2 and (attempt or not self.target.mirrors)
             least = 0.002 if final and self.insist else least if covers else 1.0
             while (efficiency := draws.effective_size / len(draws.z)) > least:
-                wanted = effective_size * (1 if efficiency > 0.5 else 1.5)
-                wanted = max(wanted, RIDGED_SIZE * bool(self.target.mirrors) * (1 - efficiency))
+                is_hard = efficiency < 0.5 or bool(self.target.mirrors)
+                wanted = max(effective_size, HARD_SIZE * (1 - efficiency) * is_hard)
                 if draws.effective_size >= wanted and draws.weights.max() < min(0.01, 16 / effective_size):
                     return draws
                 if len(draws.z) > 40_000 + 8 * effective_size:
