@@ -12,7 +12,7 @@ from .error_model import CalibratedErrors
 if TYPE_CHECKING:
     from ..inference.fit import Fit
 
-REJECTED_BELOW = 0.002
+REJECTED_BELOW, DOUBTED_BELOW = 0.002, 0.02
 DRAWS = 200
 
 
@@ -24,10 +24,15 @@ class Goodness:
     expected: float
     caveat: str
 
+    @property
+    def verdict(self) -> str:
+        if not self.fits:
+            return "does not fit the data"
+        return "consistent with the data" if self.p_value >= DOUBTED_BELOW else "fits the data poorly"
+
     def __str__(self) -> str:
-        verdict = "consistent with the data" if self.fits else "does not fit the data"
         p = "p < 0.0001" if self.p_value < 1e-4 else f"p = {self.p_value:.2g}"
-        return f"{verdict} (χ² = {self.chi_square:,.1f}, expected {self.expected:,.1f}, {p}){self.caveat}"
+        return f"{self.verdict} (χ² = {self.chi_square:,.1f}, expected {self.expected:,.1f}, {p}){self.caveat}"
 
 
 def goodness_of_fit(fit: "Fit") -> Goodness:
