@@ -9,8 +9,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..compiler.codegen.rendering import render
 from ..runtime.errors import SojournError
+from ..templates import render
 from .display import Table
 from .inference.fit import Fit
 from .plots import figures

@@ -1,16 +1,15 @@
 """Formulas -> Numba source. Every identifier is ours: no text of a model gets here."""
 
-import functools
 import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import jinja2
 import sympy
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ...templates import render
 from ..equations.kinds import Kind
 from ..gillespie import Unrolled
 from .derivation import OPERATIONS, derive
@@ -37,26 +36,8 @@ class _LanesPrinter(StrPrinter):
         return f"power({self._print(base)}, {self._print(exponent)})"
 
 
-@functools.cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("sojourn.templates", ""),
-        undefined=jinja2.StrictUndefined,
-        autoescape=jinja2.select_autoescape(["html.jinja"]),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["code"] = _LanesPrinter().doprint
-    return environment
-
-
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(**values)
-
-
 def rhs_source(kinds: Sequence[Kind]) -> str:
-    return render("rhs.py.jinja", bodies=[derive(kind) for kind in kinds])
+    return render("rhs.py.jinja", bodies=[derive(kind) for kind in kinds], code=_LanesPrinter().doprint)
 
 
 def gillespie_source(network: Unrolled) -> str:
