@@ -14,6 +14,7 @@ from .error_model import Gaussian, canonical_order
 # Each variance is raised by this share. Without it, combinations of statistics that are almost certain at the pilot,
 # and only there, would outweigh the rest.
 RIDGE = 0.1
+FEW_CLONES, MOST_WIDENING = 15, 1.3
 MOST_ENTRIES = 1_500  # in one matrix; followed clones with more are used at fewer times
 MOST_WEIGHTS = 30_000_000
 
@@ -85,7 +86,10 @@ def _covariance(record: Statistics, entries: np.ndarray, counts: np.ndarray) -> 
     floor = 1 / n if real.min_error is None else real.min_error
     # Where the pilot is far surer than the data, it is the pilot that is wrong.
     doubt = np.maximum(np.square(record.error[entries]) / 4 - covariance.diagonal(), 0)
-    return covariance + np.diag(RIDGE * covariance.diagonal() + np.square(floor) + doubt)
+    # The statistics of few clones have heavier tails than a normal law.
+    widening = np.sqrt(np.minimum(1 + FEW_CLONES / n, MOST_WIDENING))
+    covariance += np.diag(RIDGE * covariance.diagonal() + doubt)
+    return covariance * np.outer(widening, widening) + np.diag(np.square(floor) * np.ones(len(n)))
 
 
 def _shared_clones(real: Clones, times: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

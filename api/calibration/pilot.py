@@ -1,5 +1,6 @@
 """Calibrates errors: finds a model that fits well, and repeats the experiment on clones simulated from it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,7 @@ from .error_model import CalibratedErrors, condition_key
 from .surrogates import surrogate_counts
 
 SAMPLED, MOST_TRIED, SHORTLIST = 8, 200, 4
+MOST_SHED, PLAUSIBLE = 30, 7.0  # for each variable: values to go back, and the loss in ln L allowed
 REPEATED_ROWS = 600_000  # in all the repeats together
 
 
@@ -42,7 +44,36 @@ def calibrate(models: Sequence[Model], scoring: Scoring) -> CalibratedErrors:
         scoring = scoring.with_errors(_errors(pilots[0], scoring, final=False))
         known = {pilot.model: pilot.z for pilot in pilots}
         pilots = _search(models, [pilot.model for pilot in pilots[:SHORTLIST]], scoring, known)
-        return _errors(pilots[0], scoring, final=True)
+        return _errors(_simplest(pilots[0], models, scoring), scoring, final=True)
+
+
+def _simplest(best: Pilot, models: Sequence[Model], scoring: Scoring) -> Pilot:
+    """Sheds stages for as long as the fit stays plausible.
+
+    Data that are regular by chance would else pick a regular pilot, whose small errors rule out the true model.
+    """
+    current = best
+    for name in best.model.choices:
+        least = current.height - PLAUSIBLE
+        for _ in range(MOST_SHED):
+            here = current.model
+            line = [m for m in _neighbours(here, models) if m.definition is here.definition]
+            fewer = [m for m in line if m.choices.get(name) != here.choices.get(name) and _states(m) < _states(here)]
+            try:
+                following = _fitted(fewer[0], scoring, [current.z]) if fewer else None
+            except SojournError:
+                break
+            if following is None or following.height < least:
+                break
+            current = following
+    return current
+
+
+def _states(model: Model) -> float:
+    try:
+        return len(model.layer().owner)
+    except SojournError:
+        return math.inf
 
 
 def _search(
