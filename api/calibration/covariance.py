@@ -14,7 +14,7 @@ from .error_model import Gaussian, canonical_order
 # Each variance is raised by this share. Without it, combinations of statistics that are almost certain at the pilot,
 # and only there, would outweigh the rest.
 RIDGE = 0.1
-FEW_CLONES, MOST_WIDENING = 15, 1.3
+FEW_CLONES, MOST_WIDENING = 10, 1.15
 MOST_ENTRIES = 1_500  # in one matrix; followed clones with more are used at fewer times
 MOST_WEIGHTS = 30_000_000
 
