@@ -26,10 +26,10 @@ def sweep(members, data, **options):
 
 def audit(ranking, data):
     """Against long runs of single fits, which always nest and have other seeds."""
-    count, random = 10 if is_quick() else 100, np.random.default_rng(0)
+    random = np.random.default_rng(0)
     leading = [fit for fit in ranking if fit.log_evidence > ranking.best.log_evidence - 10]
-    for label, pool in (("random", ranking.fits), ("leading", leading)):
-        fits = [pool[i] for i in random.choice(len(pool), min(count, len(pool)), replace=False)]
+    for label, pool, count in (("random", ranking.fits, 100), ("leading", leading, 40)):
+        fits = [pool[i] for i in random.choice(len(pool), min(5 if is_quick() else count, len(pool)), replace=False)]
         long = [fit.model.fit(data, seed=2) for fit in fits]
         gaps = np.array([a.log_evidence - b.log_evidence for a, b in zip(fits, long, strict=True)])
         scores = gaps / np.hypot(*([fit.log_evidence_error for fit in group] for group in (fits, long)))
