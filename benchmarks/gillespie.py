@@ -95,7 +95,7 @@ def with_gillespy2(network, runs):
 def with_roadrunner(network, runs):
     runner = roadrunner(network.text("; {law}", "").replace("->", "=>"))
     runner.setIntegrator("gillespie")
-    runner.integrator.variable_step_size, runner.integrator.maximum_num_steps = False, 10**9
+    runner.integrator.variable_step_size = False
 
     def run():
         runner.reset()

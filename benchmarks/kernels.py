@@ -1,13 +1,14 @@
-"""Each kind of kernel's arithmetic, as a share of what the core does in a large matrix product."""
+"""Each kind of kernel's arithmetic, as a share of the core's peak."""
 
 import ast
+import ctypes
 import functools
 
 import numpy as np
 
 import sojourn
-from sojourn.runtime.layout import LANES, address
-from sojourn.runtime.native.pointers import Word, as_words, call, entry_point
+from sojourn.runtime.layout import LANES, address, aligned_rows
+from sojourn.runtime.native.pointers import Rows, Word, as_words, call, entry_point
 from sojourn.runtime.solver import Solver
 
 from . import gillespie, moments, odes
@@ -28,10 +29,27 @@ def _loops(source, kind):
     return [_operations(node) for node in ast.walk(ast.parse(source)) if isinstance(node, kind)]
 
 
+def _address(built):
+    return built.library.get_pointer_to_function(built.fndesc.llvm_func_name)
+
+
+def multiply_and_add(rows, count):
+    """Twelve independent chains, which keep the core's units full."""
+    a, b, c, d, e, f, x = rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[11]
+    g, h, i, j, k, m = rows[6], rows[7], rows[8], rows[9], rows[10], rows[11]
+    for _ in range(count):
+        a, b, c, d, e, f = a * x + x, b * x + x, c * x + x, d * x + x, e * x + x, f * x + x
+        g, h, i, j, k, m = g * x + x, h * x + x, i * x + x, j * x + x, k * x + x, m * x + x
+    rows[0] = a + b + c + d + e + f + g + h + i + j + k + m
+
+
 def _row(feature, operations, seconds):
-    matrix = np.ones((1000, 1000))
-    peak, rate = 2e9 / best(lambda: matrix @ matrix)[0], operations / seconds
-    return Row(feature, f"{rate / 1e9:.0f} Gop/s", f"matrix product {peak / 1e9:.0f} Gflop/s", f"{rate / peak:.0%}")
+    rows, start = aligned_rows(13)
+    rows[:] = np.linspace(0.1, 0.5, 13)[:, None]
+    built = entry_point(multiply_and_add, Rows, Word)
+    saturate = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 4)(_address(built))
+    peak, rate = 24 * LANES * 1e7 / best(lambda: saturate(start, start, start + 64, 10**7))[0], operations / seconds
+    return Row(feature, f"{rate / 1e9:.0f} Gop/s", f"peak {peak / 1e9:.0f} Gop/s", f"{rate / peak:.0%}")
 
 
 def integration(name, program, times, inputs):
@@ -45,7 +63,7 @@ def integration(name, program, times, inputs):
         call(kernel, (y, c, table, dy))
 
     built = entry_point(counting, Word, Word, Word, Word)
-    counted._packed._words[0] = built.library.get_pointer_to_function(built.fndesc.llvm_func_name)
+    counted._packed._words[0] = _address(built)
     counted.outputs(inputs)
     loops = _loops(program.kernel.source(), ast.For)
     each = np.dot(loops, program.program.table[: len(loops)]) + STEPPER_OPERATIONS * program.program.states

@@ -63,10 +63,9 @@ def growth():
     few = members[::9]
     (small, _), (large, _) = sweep(few, data), sweep(members, data)
     feature = f"A member among {len(members):,}, on two cores"
-    yield versus(feature, large / len(members), f"among {len(few):,}", small / len(few), 1)
-    calibrated, ranking = sweep(members, reference("lineage/counts.csv"))
-    accuracy = f"{len(ranking.credible_set())} models in the 95% set"
-    yield versus("The lineage space with calibrated errors", calibrated, "independent", large, 0.5, accuracy)
+    yield versus(feature, large / len(members), f"among {len(few):,}", small / len(few))
+    calibrated, _ = sweep(few, reference("lineage/counts.csv"))
+    yield versus(f"Ranking those {len(few):,} with calibrated errors", calibrated, "independent", small, 0.5)
 
 
 def sample():
