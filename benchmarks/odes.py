@@ -93,13 +93,15 @@ def draws():
         given = {"rows": len(data), "time": data["time"], "measured": data[["glc", "X"]].to_numpy()}
         # Stan's default starts are far from these priors, so it gets good ones.
         start = {"glc0": 100, "X0": 0.3, "mu": 0.32, "Yxs": 0.1, "sigma": [1, 0.5]}
-        options = {"iter_sampling": 1000 if is_quick() else 8000, "parallel_chains": 1, "show_progress": False}
-        seconds, run = once(lambda: stan.sample(given, chains=4, seed=1, inits=start, **options))
-        size = min(float(arviz.ess(chains)) for chains in run.draws()[..., -6:].T)
+        options = {"iter_sampling": 1000 if is_quick() else 4000, "parallel_chains": 1, "show_progress": False}
+        trials = []
+        for seed in (2, 3, 4):  # a chain may stray into a stiff corner, so Stan gets the best of three
+            seconds, run = once(lambda s=seed: stan.sample(given, chains=4, seed=s, inits=start, **options))
+            trials.append(seconds / min(float(arviz.ess(chains)) for chains in run.draws()[..., -6:].T))
         mean = run.stan_variable("X0").mean()
     for (sampler, (ours, x0, memory)), target in zip(found.items(), (50, 2), strict=True):
         feature, accuracy = f"1,000 effective draws on yeast, `{sampler}`", f"mean X0 {x0:.3f}; the peer {mean:.3f}"
-        yield versus(feature, ours, "Stan", 1000 * seconds / size, target, accuracy, memory)
+        yield versus(feature, ours, "Stan", 1000 * min(trials), target, accuracy, memory)
 
 
 CASES = {name.split()[0].lower(): functools.partial(solves, name) for name in SYSTEMS} | {"draws": draws}
