@@ -11,7 +11,8 @@ SDS = np.array([0.494, 0.076, 0.034, 0.0114, 0.406, 0.267])
 
 @pytest.mark.parametrize("sampler", ["nested", "nuts", "dynesty"])
 def test_yeast(examples, sampler):
-    fit = sojourn.load(examples / "yeast.sj").fit(examples / "yeast.csv", sampler=sampler, seed=1)
+    # X0 has a long flat tail: at the default number of draws, its upper bound scatters by 0.007 over seeds.
+    fit = sojourn.load(examples / "yeast.sj").fit(examples / "yeast.csv", sampler=sampler, seed=1, draws=40_000)
     summary = fit.summary()
     assert (abs(summary["mean"] - MEANS) < 0.1 * SDS).all() and fit.solver_failures == 0
     assert summary.loc["X0", ["lower", "upper"]].tolist() == pytest.approx([0.166, 0.464], abs=0.015)
