@@ -13,6 +13,7 @@ from ..data.reading import Source
 from ..data.summary import bind_counts
 from ..modelling.model import Model
 from ..modelling.parameters import Params
+from ..modelling.phase_type import WaitingTime
 from ..modelling.trajectories import Trajectories
 from .style import FAINT, INK, MOST_LABELS, axes, colours, legend, plain
 
@@ -54,13 +55,18 @@ def scatter(counts: "Source | Trajectories", x: str, y: str, *, time: float | No
     return ax
 
 
+def reach_of(wait: WaitingTime) -> float:
+    """How far to draw its density: three standard deviations past the mean."""
+    return wait.mean * (1 + 3 * wait.cv)
+
+
 def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any:
     """The density of each species' wait until one of its channels fires."""
     waits = model.waits(params)
     shown = [wait for wait in map(waits.__getitem__, waits.known(waits.species)[:MOST_LABELS]) if wait.mean < math.inf]
     if not shown:
         raise SojournError(f"No species of {model.name} has a waiting time at these values. Set its rates.")
-    least, reach = min(wait.mean for wait in shown), max(wait.mean * (1 + 3 * wait.cv) for wait in shown)
+    least, reach = min(wait.mean for wait in shown), max(map(reach_of, shown))
     wide = reach > 100 * least
     times = np.geomspace(least / 50, 2 * reach, 400) if wide else np.linspace(0, reach, 400)
     ax, palette = axes(ax, "waiting time", "density" + " of ln time" * wide, "Waiting times"), model_colours(model)

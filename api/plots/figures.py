@@ -23,8 +23,8 @@ MOST_PANELS = 18
 Panel = Callable[..., Any]  # takes `ax`
 
 
-def _figure(panels: Sequence[Panel], columns: int = 3, size: tuple[float, float] = PANEL) -> Figure:
-    figure, cells = page(min(len(panels), MOST_PANELS), columns, size)
+def _figure(panels: Sequence[Panel], size: tuple[float, float] = PANEL) -> Figure:
+    figure, cells = page(min(len(panels), MOST_PANELS), size)
     for panel, ax in zip(panels, cells, strict=False):
         try:
             panel(ax=ax)

@@ -38,7 +38,8 @@ def _density(ax: Any, fit: Fit, name: str) -> np.ndarray:
 
 def prior_posterior(fit: Fit, name: str, *, ax: Any = None) -> Any:
     """One parameter. The view widens to the whole prior, unless that would hide the posterior's shape."""
-    ax, edges = (ax := axes(ax, name)), _density(ax, fit, name)
+    ax = axes(ax, name)
+    edges = _density(ax, fit, name)
     prior, width = fit.model.priors[name], edges[-1] - edges[0]
     low, high = np.clip(prior.quantile([0.001, 0.999]), edges[0] - 4 * width, edges[-1] + 4 * width)
     points = np.linspace(min(low, edges[0]), max(high, edges[-1]), 300)

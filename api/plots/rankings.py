@@ -9,7 +9,7 @@ import pandas as pd
 from ...runtime.errors import SojournError, check_choice
 from ..inference.averaging import Averaging
 from ..sweep.selection import Selection
-from .distributions import model_colours
+from .distributions import model_colours, reach_of
 from .style import FAINT, INK, axes, plain, shade
 
 MOST_TICKS = 12
@@ -20,7 +20,8 @@ def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
     fits, likely = selection.fits[:count], len(selection.credible_set())
     ax = axes(ax, "probability (dark: in the 95% set)", title=f"The first {len(fits)} of {len(selection):,} models")
     # Within one space, the choices alone tell the members apart.
-    names = [fit.name.removeprefix(fit.model.family * (len(selection.files) == 1)).strip("[]") for fit in fits]
+    one_file = len(selection.files) == 1
+    names = [fit.name.removeprefix(fit.model.family * one_file).strip("[]") for fit in fits]
     labels = [plain(name or fit.name)[:70] for name, fit in zip(names, fits, strict=True)]
     errors, shades = selection.probability_errors[:count], [INK if i < likely else FAINT for i in range(len(fits))]
     ax.barh(range(len(fits)), selection.probabilities[:count], xerr=errors, color=shades, error_kw={"lw": 1})
@@ -83,4 +84,4 @@ def averaged_wait(result: Averaging, name: str, times: Any = None, *, ax: Any = 
 
 
 def _reach(waits: Any, name: str) -> float | None:
-    return wait.mean * (1 + 3 * wait.cv) if name in waits and (wait := waits[name]).mean < math.inf else None
+    return reach_of(wait) if name in waits and (wait := waits[name]).mean < math.inf else None

@@ -51,9 +51,9 @@ def grid(given: Any, rows: int, columns: int, panel: tuple[float, float] = PANEL
     return np.reshape(given, (rows, columns))
 
 
-def page(count: int, columns: int = 3, panel: tuple[float, float] = PANEL) -> tuple[Figure, list[Any]]:
+def page(count: int, panel: tuple[float, float] = PANEL) -> tuple[Figure, list[Any]]:
     """A figure that needs no display, and its panels."""
-    columns = min(max(count, 1), 2 if count == 4 and columns == 3 else columns)
+    columns = 2 if count == 4 else min(max(count, 1), 3)
     rows = math.ceil(max(count, 1) / columns)
     figure = Figure((panel[0] * columns, panel[1] * rows), dpi=130, layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
