@@ -9,14 +9,14 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from ..runtime.errors import SojournError
+from ..base.display import Table
+from ..base.errors import SojournError
+from ..inference.spaces.store import Location, StoredArrays, versions
 from ..templates import render
-from .display import Table
-from .inference.fit import Fit
+from .fit import Fit
 from .plots import figures
-from .sweep.selection import Selection
-from .sweep.store import Location, StoredArrays, versions
-from .sweep.stored import load_result
+from .selection import Selection
+from .stored import load_result
 
 SHOWN_MODELS, SHOWN_FILES = 25, 5
 _BANDS = (

@@ -71,8 +71,8 @@ def integration(name, program, times, inputs):
 
 
 def moment_kernel(states):
-    from sojourn.api.modelling.solving import moment_program
     from sojourn.compiler.equations.moments import all_statistics
+    from sojourn.simulation.solving import moment_program
 
     model = moments.activation(states)[0]
     program = moment_program(model.layer(), tuple(all_statistics(model.observables)), "normal", 3)
@@ -80,9 +80,9 @@ def moment_kernel(states):
 
 
 def ode_kernel(name):
-    from sojourn.api.modelling.outputs import Wanted
-    from sojourn.api.modelling.parameters import bind
-    from sojourn.api.modelling.solving import rate_program
+    from sojourn.simulation.outputs import Wanted
+    from sojourn.simulation.parameters import bind
+    from sojourn.simulation.solving import rate_program
 
     model, params, times, *_ = odes.system(name)
     signature, inputs, _ = bind(model.definition, params)

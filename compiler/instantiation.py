@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 
-from ..runtime.errors import SojournError
+from ..base.errors import SojournError
 from ..runtime.priors import Prior
 from . import clocks, graph, noise
 from .clocks import Clock

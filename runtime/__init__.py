@@ -1,1 +1,1 @@
-"""Numerics: solvers, likelihoods, priors and samplers. Nothing here knows the model language."""
+"""Numerics: solvers, Gillespie engines, priors and the cache. Nothing here knows the model language."""

@@ -19,7 +19,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import platformdirs
 
-from .errors import SojournWarning
+from ..base.errors import SojournWarning
 
 _PACKAGE = Path(__file__).parents[1]
 _ENTRY_FILES = "[0-9a-f]" * 32

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..base.errors import SojournError
 from . import jump_plan as rows
 from . import parts
-from .errors import SojournError
 from .jump_plan import JumpPlan, JumpTables
 from .layout import LANES, Packed, aligned_rows
 from .memory import require_memory

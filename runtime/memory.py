@@ -1,6 +1,6 @@
 """Refuses work that cannot fit in memory, before the system kills the process."""
 
-from .errors import SojournError
+from ..base.errors import SojournError
 
 ALWAYS_FITS = 1 << 27
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import SojournError
+from ..base.errors import SojournError
 
 PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
     "uniform": ("lower", "upper"),

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..base.errors import SojournError
 from . import parts, sparsity
-from .errors import SojournError
 from .layout import LANES, ROW_BYTES, Packed, address, aligned_rows
 from .memory import require_memory
 from .plan import Plan, Score, Status

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..base.errors import SojournError
 from .cache import MachineCode
-from .errors import SojournError
 from .layout import LANES, address, aligned_rows, flattened
 from .plan import Sparsity
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from .errors import SojournError
+from ..base.errors import SojournError
 from .layout import LANES
 
 PIECE_SECONDS = 0.02

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from sojourn.api.data import event_times
-from sojourn.runtime.errors import SojournError, SojournWarning
+from sojourn.base.errors import SojournError, SojournWarning
+from sojourn.inference.data import event_times
 
 INF = np.inf
 TRACKS = {  # (M, A) at times 0, 2, 4, 6

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sojourn.api.data import Measurements, read_data
-from sojourn.runtime.errors import SojournError, SojournWarning
+from sojourn.base.errors import SojournError, SojournWarning
+from sojourn.inference.data import Measurements, read_data
 
 SUMMARY = "time,statistic,variable,other,value,error"
 

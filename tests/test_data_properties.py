@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sojourn.api.data import Data, Statistics, read_data, read_table
-from sojourn.runtime.errors import SojournError
+from sojourn.base.errors import SojournError
+from sojourn.inference.data import Data, Statistics, read_data, read_table
 
 SAMPLES = [
     b"replicate,time,X,Y,dose,notes\n1,0,1,0,1,ok\n2,0,1,0,1,\n1,2.5,4,3,1,\n2,2.5,6,NA,1,lost\n",

@@ -9,8 +9,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from sojourn.api.data import Data, read_data, read_table
-from sojourn.runtime.errors import SojournError, SojournWarning
+from sojourn.base.errors import SojournError, SojournWarning
+from sojourn.inference.data import Data, read_data, read_table
 
 CLEAN = "replicate,time,X,µ\n1,0,1,0\n2,0,1,0\n1,2.5,1200,3\n2,2.5,4,\n"
 ROWS = [[1, 0, 1, 0], [2, 0, 1, 0], [1, 2.5, 1200, 3], [2, 2.5, 4, np.nan]]

@@ -5,8 +5,8 @@ from scipy import stats
 from scipy.special import logsumexp, ndtr
 
 import sojourn
-from sojourn.runtime.sampling import default
-from sojourn.runtime.sampling.target import Target
+from sojourn.inference.samplers import nested_importance as default
+from sojourn.inference.samplers.target import Target
 
 CUBE = {
     "constant": (2, lambda u: np.full(len(u), -3.0), -3.0),

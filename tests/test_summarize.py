@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sojourn.api.data import Clones, read_data, statistics, summarize, summary_frame
-from sojourn.runtime.errors import SojournError
+from sojourn.base.errors import SojournError
+from sojourn.inference.data import Clones, read_data, statistics, summarize, summary_frame
 
 KEY = ["time", "statistic", "variable", "other"]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from ...runtime.errors import SojournError
+from ...base.errors import SojournError
 from . import fitting, models, results
 
 app = typer.Typer(
@@ -37,9 +37,9 @@ for _command in (
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from ..version import __version__
 
-        print(f"sojourn {version('sojourn')}")
+        print(f"sojourn {__version__}")
         raise typer.Exit
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ...runtime.errors import SojournError, SojournWarning
+from ...base.errors import SojournError, SojournWarning
 from . import options
 from .models import load_model
 from .options import (
@@ -33,7 +33,7 @@ from .output import draw, print_csv, print_result
 
 def _scoring(given: dict[str, Any]) -> dict[str, Any]:
     """The data and the likelihood's options, from a command's arguments."""
-    from ..data import read_data
+    from ...inference.data import read_data
 
     plain = {name: given[name] for name in ("errors", "min_error", "means_only", "closure", "tolerance")}
     return plain | {
@@ -56,7 +56,7 @@ def summarize(
     \b
     Example: sojourn summarize counts.xlsx --fraction 0.2 > summary.csv
     """
-    from ..data import read_data, summarize
+    from ...inference.data import read_data, summarize
 
     data, shares = read_data(list(counts), sheet=sheet), options.fraction(fraction)
     summary = summarize(data, fraction=shares, min_error=min_error, means_only=means_only, by=by or ())
@@ -88,9 +88,9 @@ def loglik(
     import numpy as np
     import pandas as pd
 
-    from ..data import read_table
-    from ..inference.likelihood import Likelihood
-    from ..inference.scoring import Scoring
+    from ...inference.data import read_table
+    from ...inference.likelihood.comparison import Scoring
+    from ...inference.likelihood.function import Likelihood
 
     loaded = load_model(model, settings)
     names = (*loaded.parameters, *loaded.fixed)
@@ -175,8 +175,8 @@ def select(
     Example: sojourn select lineages.sj --data counts.csv --out ranking.db --balance path
     """
     scoring = _scoring(locals())
-    from ..modelling.loading import choice, load_space
-    from ..sweep.selecting import select
+    from ..jobs import select
+    from ..loading import choice, load_space
 
     space, given = load_space(*models), options.pairs(settings, "--set")
     if chosen := {name: choice(given.pop(name)) for name in space.variables if name in given}:

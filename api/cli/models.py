@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ...runtime.errors import SojournError, check_choice
+from ...base.errors import SojournError, check_choice
 from . import options
 from .options import Closure, MeansOnly, Method, ModelFile, Plot, Seed, Settings, Times, Tolerance, Workers
 from .output import draw, print_csv
@@ -18,7 +18,7 @@ _OPTIONS_OF = {
 
 
 def load_model(path: Path, settings: list[str] | None) -> Any:
-    from ..modelling.loading import load_with
+    from ..loading import load_with
 
     model, rest = load_with(path, options.pairs(settings, "--set"))
     return model.with_params(options.numbers(rest))
@@ -72,8 +72,8 @@ def simulate(
     \b
     Example: sojourn simulate tcell.sj --times 0:48:25 --method ssa --runs 100 --set d=0.03,l=0.07
     """
-    from ..data import read_table
-    from ..progress import Reporter
+    from ...base.progress import Reporter
+    from ...inference.data import read_table
 
     loaded, when = load_model(model, settings), options.times(times)
     method = method or ("ode" if noise else loaded.default_method)
@@ -114,7 +114,7 @@ def convert(model: ModelFile) -> None:
     \b
     Example: sojourn convert model.xml > model.sj
     """
-    from ..modelling.loading import convert
+    from ..loading import convert
 
     print(convert(model).rstrip("\n"))
 

@@ -6,8 +6,8 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from ...runtime.errors import SojournWarning
-from ..export import to_json, write_csv
+from ...base.errors import SojournWarning
+from ...base.export import to_json, write_csv
 
 
 def print_csv(frame: Any, missing: str = "") -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from ...runtime.errors import SojournError, check_choice
+from ...base.errors import SojournError, check_choice
 from . import options
 from .options import Json, Plot, Seed, Settings, StoreFile, Times
 from .output import draw, print_csv, print_result
@@ -14,8 +14,8 @@ Member = Annotated[str | None, Option("--model", metavar="NAME", help="One model
 
 
 def _load(path: Path, member: str | None) -> Any:
-    from ..sweep.selection import Selection
-    from ..sweep.stored import load_result
+    from ..selection import Selection
+    from ..stored import load_result
 
     result = load_result(path)
     if member is None or not isinstance(result, Selection):

@@ -8,13 +8,13 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
-from ...runtime.errors import SojournError
-from ..data import read_data, summarize
-from ..data.reading import Source
-from ..inference.averaging import Averaging
-from ..inference.fit import Fit
-from ..inference.prediction import QUANTILES
-from ..modelling.trajectories import Trajectories
+from ...base.errors import SojournError
+from ...inference.data import read_data, summarize
+from ...inference.data.reading import Source
+from ...inference.fitting.prediction import QUANTILES
+from ...simulation.trajectories import Trajectories
+from ..averaging import Averaging
+from ..fit import Fit
 from .style import INK, axes, colours, legend, plain, shade
 
 MOST_RUNS = 50

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...runtime.errors import SojournError, check_choice
-from ..data import EventTimes
-from ..data.layout import sheet_frame
-from ..data.reading import Source
-from ..data.summary import bind_counts
-from ..modelling.model import Model
-from ..modelling.parameters import Params
-from ..modelling.phase_type import WaitingTime
-from ..modelling.trajectories import Trajectories
+from ...base.errors import SojournError, check_choice
+from ...inference.data import EventTimes
+from ...inference.data.layout import sheet_frame
+from ...inference.data.reading import Source
+from ...inference.data.summary import bind_counts
+from ...simulation.parameters import Params
+from ...simulation.phase_type import WaitingTime
+from ...simulation.trajectories import Trajectories
+from ..model import Model
 from .style import FAINT, INK, MOST_LABELS, axes, colours, legend, plain
 
 MOST_BINS = 40

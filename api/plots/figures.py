@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...runtime.errors import SojournError
-from ..inference.averaging import Averaging
-from ..inference.fit import Fit
-from ..modelling.model import Model
-from ..modelling.parameters import Params
-from ..modelling.trajectories import Trajectories
-from ..modelling.waits import Waits
-from ..sweep.selection import Selection
+from ...base.errors import SojournError
+from ...simulation.parameters import Params
+from ...simulation.trajectories import Trajectories
+from ...simulation.waits import Waits
+from ..averaging import Averaging
+from ..fit import Fit
+from ..model import Model
+from ..selection import Selection
 from . import curves, distributions, networks, posteriors, rankings
 from .style import INK, PANEL, axes, page
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csgraph
 
-from ...runtime.errors import SojournError
-from ..modelling.model import Model
+from ...base.errors import SojournError
+from ..model import Model
 from .distributions import model_colours
 from .style import FAINT, INK, axes, plain
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
-from ...runtime.errors import SojournError, check_choice
-from ..inference.fit import Fit
+from ...base.errors import SojournError, check_choice
+from ..fit import Fit
 from .style import FAINT, INK, PALETTE, SHADES, axes, grid, legend
 
 MOST_IN_A_CORNER = 8

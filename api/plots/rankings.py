@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...runtime.errors import SojournError, check_choice
-from ..inference.averaging import Averaging
-from ..sweep.selection import Selection
+from ...base.errors import SojournError, check_choice
+from ..averaging import Averaging
+from ..selection import Selection
 from .distributions import model_colours, reach_of
 from .style import FAINT, INK, axes, plain, shade
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 from sympy.printing.latex import latex_escape
 
-from ...runtime.errors import SojournError
+from ...base.errors import SojournError
 from .. import graph
 from ..equations.kinds import Equations
 from ..flows import Counters

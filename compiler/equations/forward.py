@@ -7,7 +7,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ...runtime.errors import SojournError
+from ...base.errors import SojournError
 from .. import graph
 from ..flows import Counters, Flow, counters
 from ..graph import STEADY, Affine, Value, apply, state, total

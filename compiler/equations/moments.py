@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 
-from ...runtime.errors import SojournError, check_choice
+from ...base.errors import SojournError, check_choice
 from .. import graph
 from ..graph import STEADY, Affine, apply
 from ..hidden import HiddenLayer

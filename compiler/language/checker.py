@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ...runtime.errors import suggestion
+from ...base.errors import suggestion
 from ...runtime.priors import PRIOR_ARGUMENTS
 from . import syntax
 from .diagnostics import ModelError, Source, Span

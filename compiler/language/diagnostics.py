@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ...runtime.errors import SojournError
+from ...base.errors import SojournError
 
 EXCERPT_WIDTH = 100
 

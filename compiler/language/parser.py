@@ -5,7 +5,7 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 
-from ...runtime.errors import suggestion
+from ...base.errors import suggestion
 from . import syntax
 from .arithmetic import condition, expression
 from .diagnostics import ModelError, Source, Span

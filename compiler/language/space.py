@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...runtime.errors import SojournError, suggestion
+from ...base.errors import SojournError, suggestion
 from . import syntax
 from .checker import Definition, check
 from .diagnostics import ModelError, Source

@@ -1,6 +1,6 @@
 """The functions, waiting times and noise families of the language, with their arguments."""
 
-from ...runtime.errors import suggestion
+from ...base.errors import suggestion
 from .diagnostics import ModelError
 from .syntax import Call
 

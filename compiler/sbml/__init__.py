@@ -1,6 +1,6 @@
 """SBML -> the text of a model file. What cannot be carried over is refused by name."""
 
-from ...runtime.errors import SojournError, require_extra
+from ...base.errors import SojournError, require_extra
 
 
 def to_text(xml: str, file: str) -> str:

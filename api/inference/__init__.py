@@ -1,1 +1,0 @@
-"""Likelihoods, fits and predictions."""

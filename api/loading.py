@@ -1,0 +1,93 @@
+"""Models and spaces from files and from text."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..base.errors import SojournError
+from ..compiler.language.diagnostics import Source
+from ..compiler.language.space import Member, space_of
+from .model import Model
+from .space import ModelSpace
+
+PathLike = str | os.PathLike[str]
+SBML_SUFFIXES = (".xml", ".sbml")
+MAX_BYTES = 100_000_000
+
+
+def _read(path: PathLike) -> str:
+    try:
+        if os.path.getsize(path) > MAX_BYTES:
+            raise SojournError(f"{path}: a model file may hold at most {MAX_BYTES // 10**6} MB.")
+        # Bytes of another encoding are harmless in a comment, and an error with its place anywhere else.
+        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise SojournError(f"{path!s:.200}: cannot read the model ({error.strerror}).") from None
+
+
+def convert(path: PathLike) -> str:
+    """An SBML file as the text of a `.sj` file."""
+    from ..compiler.sbml import to_text
+
+    return to_text(_read(path), str(path))
+
+
+def _source(path: PathLike) -> Source:
+    if Path(path).suffix.lower() in SBML_SUFFIXES:
+        return Source(f"{path} (converted)", convert(path))
+    return Source(str(path), _read(path))
+
+
+def _member(stem: str, source: Source, member: Member) -> Model:
+    label = ", ".join(f"{name}={value}" for name, value in member.choices.items())
+    model = Model(f"{stem}[{label}]" if label else stem, source, (*member.combination.items(),), (*member.choices,))
+    vars(model)["definition"] = member.definition  # known already, and slow to work out again for a million members
+    return model
+
+
+def _one(stem: str, source: Source, choices: Mapping[str, int | str] | None) -> Model:
+    given = dict(choices or {})
+    model = _member(stem, source, Member(space_of(source).definition(given), given, given))
+    model.layer()  # finds what is wrong with its numbers
+    return model
+
+
+def _all(stem: str, source: Source) -> ModelSpace:
+    return ModelSpace(_member(stem, source, member) for member in space_of(source).members())
+
+
+def _text_source(text: str, name: str) -> Source:
+    return Source(f"<{name}>", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def load(path: PathLike, *, choices: Mapping[str, int | str] | None = None) -> Model:
+    """The model in a `.sj` or SBML file. For a file with `vary`, `choices` picks one member."""
+    return _one(Path(path).stem, _source(path), choices)
+
+
+def parse(text: str, *, name: str = "model", choices: Mapping[str, int | str] | None = None) -> Model:
+    """The model that the text describes."""
+    return _one(name, _text_source(text, name), choices)
+
+
+def load_space(*paths: PathLike) -> ModelSpace:
+    """Every member of these files. A file without `vary` has one."""
+    return ModelSpace(_all(Path(path).stem, _source(path)) for path in paths)
+
+
+def parse_space(text: str, *, name: str = "model") -> ModelSpace:
+    """Every member of the space that the text describes."""
+    return _all(name, _text_source(text, name))
+
+
+def choice(text: str) -> int | str:
+    """The value of a `vary` variable, from a command line."""
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+def load_with(path: PathLike, settings: Mapping[str, str]) -> tuple[Model, dict[str, str]]:
+    """The member that the settings of `vary` variables pick, and the other settings."""
+    source = _source(path)
+    variables = space_of(source).variables
+    choices = {name: choice(text) for name, text in settings.items() if name in variables}
+    return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}

@@ -1,1 +1,0 @@
-"""Models, and what they do at given parameter values."""

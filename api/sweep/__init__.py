@@ -1,1 +1,0 @@
-"""Fitting many models."""

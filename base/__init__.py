@@ -1,0 +1,1 @@
+"""What every floor uses: errors, options, seeds, and ways to show and write results."""

@@ -1,0 +1,156 @@
+"""From a table of cells to a sheet: which kind of file it is, and what its reserved columns hold."""
+
+import warnings
+
+import numpy as np
+
+from ...base.errors import SojournError, SojournWarning
+from .cells import Column, is_missing, number
+from .names import bare, distinct_keys, folded, listed, quoted, require, unit
+from .sheet import Sheet
+from .table import Table
+
+_MAX_TIME = 1e30
+_STATISTICS = ("mean", "variance", "covariance")
+_CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
+_GROUP_HEADERS = frozenset({"condition", "treatment", "group", "genotype", "strain", "dose"})
+
+
+def clean(table: Table) -> Sheet:
+    time = table.find("time")
+    if time is None:
+        headers = listed(column.header for column in table.columns)
+        raise SojournError(
+            f"{table.source}: no column is named 'time'. The header seems to be: {headers}. "
+            "Cells must be separated by commas, semicolons or tabs."
+        )
+    return (_summary(table, time) if _is_summary(table) else _observations(table, time)).sorted()
+
+
+def _is_summary(table: Table) -> bool:
+    """By its text columns, since an observable may be called `value`."""
+    headers = [folded(column.header) for column in table.columns]
+    telling = {"statistic", "variable"} if "value" in headers else {"statistic"}
+    return any(folded(column.header) in telling and np.isnan(column.values).all() for column in table.columns)
+
+
+def _observations(table: Table, time: Column) -> Sheet:
+    replicate = table.find("replicate")
+    common = _common_fields(table, time, [replicate])
+    if not common["names"]:
+        reason = next(filter(None, common["ignored"].values()), f"{table.source}:")
+        raise SojournError(f"{reason} There is no column of counts or measurements beside 'time'.")
+    if replicate is None or not any(replicate.texts):
+        _warn_of_unnamed_clones(table)
+        return Sheet(**common)
+    labels, index = _replicates(table, replicate)
+    return Sheet(**common, replicates=labels, replicate=index)
+
+
+def _common_fields(table: Table, time: Column, reserved: list[Column | None]) -> dict:
+    times = table.numbers(time, complete=True)
+    table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
+    others = [column for column in table.columns if column is not time and column not in reserved]
+    numeric, ignored = table.split(others)
+    _warn_of_pooled_groups(table, [column for column in others if bare(column.header) in ignored])
+    return {
+        "source": table.source,
+        "rows": table.rows,
+        "time": times,
+        "time_unit": unit(time.header),
+        "names": tuple(numeric),
+        "values": np.column_stack([np.empty((len(times), 0)), *numeric.values()]),
+        "ignored": ignored,
+    }
+
+
+def _replicates(table: Table, column: Column) -> tuple[tuple[str, ...], np.ndarray]:
+    table.refuse(column, column.where(map(is_missing, column.texts)), "is a missing value, but every row needs an id.")
+    totals = column.where(text.casefold().rstrip(":") in _TOTALS for text in column.texts)
+    table.refuse(column, totals, "is a row worked out from the others, not a replicate. Remove it.")
+    spelled = [_replicate_label(text) for text in column.texts]
+    labels = sorted(sorted(set(spelled)), key=len)  # 9 before 10
+    position = {label: index for index, label in enumerate(labels)}
+    return tuple(labels), np.array([position[label] for label in spelled])[column.codes]
+
+
+def _replicate_label(text: str) -> str:
+    """7, 07 and 7.0 are one id, but 1.1 and 1.10 are two."""
+    if text.isascii() and text.isdigit():
+        return text.lstrip("0") or "0"
+    value = number(text)
+    return str(int(value)) if value.is_integer() and abs(value) < 2**53 else text
+
+
+def _warn_of_unnamed_clones(table: Table) -> None:
+    for column in table.columns:
+        if folded(column.header) in _CLONE_HEADERS and 1 < len(column.texts) < len(table.rows):
+            message = f"{table.source}: if column {quoted(column.header)} identifies clones, rename it 'replicate'."
+            warnings.warn(f"{message} As it stands, every row is its own clone.", SojournWarning, stacklevel=2)
+
+
+def _warn_of_pooled_groups(table: Table, ignored: list[Column]) -> None:
+    for column in ignored:
+        if folded(column.header) in _GROUP_HEADERS and len(set(column.texts)) > 1:
+            message = f"{table.source}: column {quoted(column.header)} holds text, so its groups are pooled."
+            remedy = "To keep them apart, use a numeric column named after a fixed parameter."
+            warnings.warn(f"{message} {remedy}", SojournWarning, stacklevel=2)
+
+
+def _summary(table: Table, time: Column) -> Sheet:
+    statistic, variable, value = (_required(table, role) for role in ("statistic", "variable", "value"))
+    other, error = table.find("other"), table.find("error")
+    common = _common_fields(table, time, [statistic, variable, other, value, error])
+    values = table.numbers(value)
+    errors = np.full(len(values), np.nan)
+    if error is not None:
+        errors = table.numbers(error)
+        table.refuse(error, errors < 0, "is negative, which a standard error cannot be.")
+    if np.isnan(values).all():
+        raise SojournError(f"{table.source}: column {quoted(value.header)} holds no numbers.")
+    variables, index = _variables(table, statistic, variable, other)
+    sheet = Sheet(**common, variables=variables, variable=index, estimates=np.column_stack([values, errors]))
+    sheet.refuse_repeats([index, *sheet.values.T], "statistic")
+    return sheet.take(~np.isnan(values))
+
+
+def _required(table: Table, role: str) -> Column:
+    column = table.find(role)
+    if column is None:
+        layout = "time, statistic, variable, other, value, error"
+        raise SojournError(f"{table.source}: there is no column '{role}'. A summary file has the columns {layout}.")
+    return column
+
+
+def _variables(
+    table: Table, statistic: Column, variable: Column, other: Column | None
+) -> tuple[tuple[tuple[str, ...], ...], np.ndarray]:
+    """The distinct entries in a canonical order, and each row's index among them."""
+    codes = np.column_stack([column.codes for column in (statistic, variable, other) if column is not None])
+    _, firsts, inverse = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+    entries = [
+        _entry(
+            f"{table.source}, row {table.rows[i]}", statistic.text(i), variable.text(i), other.text(i) if other else ""
+        )
+        for i in firsts
+    ]
+    keys = distinct_keys({name for entry in entries for name in entry})
+    entries = [tuple(sorted(entry, key=keys.__getitem__)) for entry in entries]
+    distinct = sorted(set(entries), key=lambda entry: (len(entry), len(set(entry)), [keys[name] for name in entry]))
+    position = {entry: index for index, entry in enumerate(distinct)}
+    return tuple(distinct), np.array([position[entry] for entry in entries])[inverse.ravel()]
+
+
+def _entry(place: str, statistic: str, variable: str, other: str) -> tuple[str, ...]:
+    statistic = require(statistic.strip(), _STATISTICS, place, "a statistic")
+    variable, other = bare(variable), bare(other)
+    if not variable:
+        raise SojournError(f"{place}: column 'variable' is empty.")
+    if statistic == "covariance":
+        if not other:
+            raise SojournError(f"{place}: a covariance needs its second variable in column 'other'.")
+        return variable, other
+    if other != variable and not is_missing(other):
+        raise SojournError(f"{place}: a {statistic} has one variable, but column 'other' holds {quoted(other)}.")
+    return (variable,) if statistic == "mean" else (variable, variable)

@@ -1,0 +1,1 @@
+"""One model's fit, and what follows from it."""

@@ -1,0 +1,1 @@
+"""The log-likelihood, and the search for its modes."""

@@ -1,0 +1,101 @@
+"""How the statistics of one comparison scatter about the model's moments."""
+
+import io
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import SojournError
+from ...runtime.likelihood import Whitening
+from ..data import Statistics
+from ..data.names import distinct_keys
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """The likelihood of one condition: the model's moments at `entries` of its record, less `values`, whitened."""
+
+    entries: np.ndarray
+    values: np.ndarray
+    errors: np.ndarray  # the standard error of each, on its own
+    whitening: Whitening
+
+
+class ErrorModel:
+    """Treats every statistic as independent, with the standard error that the data give."""
+
+    name = "independent"
+    description = "independent: each mean, variance and covariance counts as a separate measurement"
+
+    def __repr__(self) -> str:
+        return f"Errors, {self.description}"
+
+    def gaussian(self, record: Statistics) -> Gaussian:
+        return Gaussian(np.arange(len(record.value)), record.value, record.error, Whitening.independent(record.error))
+
+    def to_bytes(self) -> bytes:
+        return b""
+
+
+def condition_key(record: Statistics) -> str:
+    keys = distinct_keys(record.settings)
+    return json.dumps(sorted((keys[name], value) for name, value in record.settings.items()))
+
+
+def canonical_order(record: Statistics) -> np.ndarray:
+    """The entries in order of time, and then in an order that no model's spelling or order of names changes."""
+    assert record.clones is not None
+    keys = distinct_keys(record.clones.observables)
+    kinds = sorted(set(record.variables), key=lambda names: (len(names), sorted(map(keys.__getitem__, names))))
+    rank = {names: position for position, names in enumerate(kinds)}
+    return np.lexsort([np.array([rank[names] for names in record.variables]), record.time])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CalibratedErrors(ErrorModel):
+    """The covariance of the statistics of counts, as clones simulated from a pilot fit show it."""
+
+    pilot: str
+    conditions: dict[str, Gaussian]  # by `condition_key`; their entries count in the canonical order
+    misfits: np.ndarray  # χ² of repeats of the experiment, simulated from the pilot
+    is_thinned: bool
+
+    name = "calibrated"
+
+    @property
+    def description(self) -> str:  # type: ignore[override]
+        thinned = "; times too close to add information are left out" * self.is_thinned
+        return f"calibrated on clones simulated from {self.pilot}{thinned}"
+
+    def gaussian(self, record: Statistics) -> Gaussian:
+        if record.clones is None:
+            return super().gaussian(record)
+        held, order = self.conditions.get(condition_key(record)), canonical_order(record)
+        if held and held.entries[-1] < len(order) and np.allclose(record.value[order[held.entries]], held.values):
+            return Gaussian(order[held.entries], held.values, held.errors, held.whitening)
+        raise SojournError("These errors were calibrated on other data, or under other options.")
+
+    def to_bytes(self) -> bytes:
+        labels = json.dumps([self.pilot, self.is_thinned, list(self.conditions)])
+        buffer = io.BytesIO()
+        for array in (np.frombuffer(labels.encode(), np.uint8), self.misfits):
+            np.save(buffer, array, allow_pickle=False)
+        for held in self.conditions.values():
+            for array in (held.entries, held.values, held.errors, held.whitening.row_starts, held.whitening.weights):
+                np.save(buffer, array, allow_pickle=False)
+        return buffer.getvalue()
+
+
+def error_model_from_bytes(content: bytes) -> ErrorModel:
+    if not content:
+        return ErrorModel()
+    buffer = io.BytesIO(content)
+
+    def array() -> Any:
+        return np.load(buffer, allow_pickle=False)
+
+    (pilot, is_thinned, keys), misfits = json.loads(array().tobytes()), array()
+    conditions = {key: Gaussian(array(), array(), array(), Whitening(array(), array())) for key in keys}
+    return CalibratedErrors(pilot, conditions, misfits, is_thinned)

@@ -1,0 +1,144 @@
+"""The No-U-Turn sampler, through nutpie. The change of variables and the prior are compiled in with the likelihood."""
+
+import inspect
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import SojournError, require_extra
+from ...compiler import graph
+from ...compiler.graph import Value, apply, log
+from ...runtime.likelihood import Evaluator, Tally
+from ...runtime.priors import Prior, from_normal
+from ..fitting.summaries import describe
+from ..likelihood.function import Likelihood
+from .nested_importance import IN_A_SWEEP, sample
+from .target import Target, resample
+
+CHAINS = 4
+DRAWS = 8_000
+WARM_UP = 600
+WORST_R_HAT, LEAST_ESS = 1.01, 400
+
+
+def _constrained(prior: Prior, free: Value) -> tuple[Value, Value]:
+    """The parameter at an unbounded coordinate, and the log of its prior density there."""
+    lower, upper = prior.support
+    if math.isfinite(upper - lower):
+        odds = 1.0 + apply("exp", -free)
+        value, stretch = lower + (upper - lower) / odds, -free - 2.0 * log(odds)
+    elif math.isfinite(lower) or math.isfinite(upper):
+        value, stretch = lower + apply("exp", free) if math.isfinite(lower) else upper - apply("exp", free), free
+    else:
+        value, stretch = prior.arguments[0] + prior.arguments[1] * free, 0.0
+    return value, stretch + prior.log_shape(value, log)
+
+
+def _unconstrained(prior: Prior, value: np.ndarray) -> np.ndarray:
+    gaps = [np.log(np.maximum(abs(value - end), 1e-300)) for end in prior.support if math.isfinite(end)]
+    return (value - prior.arguments[0]) / prior.arguments[1] if not gaps else gaps[0] - sum(gaps[1:])
+
+
+def sample_with_nuts(
+    likelihood: Likelihood, target: Target, draws: int | None, random: np.random.Generator
+) -> tuple[dict[str, Any], dict[str, np.ndarray], np.ndarray]:
+    """Some of the findings, the arrays, and the draw of highest likelihood as z."""
+    from scipy.special import ndtri
+
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ announces its next version
+        require_extra("nutpie", "nuts", "The sampler 'nuts'")
+    priors = list(likelihood.model.priors.values())
+    values, densities = zip(*(_constrained(p, graph.argument(i)) for i, p in enumerate(priors)), strict=True)
+    terms = likelihood.terms(dict(zip(likelihood.parameters, values, strict=True)), [graph.total(densities)])
+    # A failure on the way shows as a divergence, and one in the warm-up, which leaps far, is of no consequence.
+    tally = Tally()
+    posterior = Evaluator(terms, likelihood.tolerance, tally, dual=True)
+    starts = from_normal(priors, _starts(target, random))
+    starts = np.column_stack([_unconstrained(prior, column) for prior, column in zip(priors, starts.T, strict=True)])
+    trace = _run(posterior, starts, math.ceil((draws or DRAWS) / CHAINS), int(random.integers(2**63)))
+    likelihood.tally.calls += tally.calls // len(priors)
+    samples = graph.evaluate(values, trace.posterior["free"].values.reshape(-1, len(priors)))
+    diverging, heights = trace.sample_stats["diverging"].values, likelihood.exact(samples)[:, 0]
+    parameters = _diagnosed(likelihood.parameters, samples)
+    found = {
+        **dict.fromkeys(("log_evidence", "log_evidence_error", "information")),
+        "parameters": parameters,
+        "divergences": int(diverging.sum()),
+        "warnings": _complaints(parameters, diverging),
+    }
+    best = [prior.cdf(value) for prior, value in zip(priors, samples[heights.argmax()], strict=True)]
+    arrays = {"samples": samples, "log_likelihood": heights, "diverging": diverging}
+    return found, arrays, ndtri(np.clip([best], 1e-15, 1 - 1e-15))
+
+
+def _starts(target: Target, random: np.random.Generator) -> np.ndarray:
+    """Each chain starts in a mode with that mode's probability, so that R-hat can tell when there are several."""
+    draws, _ = sample(target, IN_A_SWEEP, random)
+    return draws.z[resample(draws.weights, 256, random)]
+
+
+def _run(posterior: Evaluator, starts: np.ndarray, draws: int, seed: int) -> Any:
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    size = starts.shape[1]
+    model = from_pyfunc(
+        size,
+        lambda: posterior.one_gradient,
+        lambda *seeds: lambda free: {"free": free.copy()},
+        [np.dtype(float)],
+        [(size,)],
+        ["free"],
+        make_initial_point_fn=lambda seed: starts[seed % len(starts)].copy(),
+    )
+    renamed = "adaptation" in inspect.signature(nutpie.sample).parameters  # in versions that Python 3.11 cannot have
+    low_rank: dict[str, Any] = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
+    # One core, because the chains would only queue for Python's lock. Blocking would swallow Ctrl-C.
+    sampler = nutpie.sample(
+        model,
+        draws=draws,
+        tune=WARM_UP,
+        chains=CHAINS,
+        cores=1,
+        seed=seed,
+        target_accept=0.9,
+        **low_rank,
+        mass_matrix_eigval_cutoff=2.0,
+        save_warmup=False,
+        progress_bar=False,
+        blocking=False,
+    )
+    try:
+        return sampler.wait()
+    except RuntimeError as error:
+        raise SojournError(f"NUTS gave up: {error}") from None
+
+
+def _diagnosed(names: tuple[str, ...], samples: np.ndarray) -> dict[str, dict[str, Any]]:
+    import arviz
+
+    weights = np.full(len(samples), 1 / len(samples))
+    return {
+        name: describe(column, weights)
+        | {"ess": float(arviz.ess(chains := column.reshape(CHAINS, -1))), "r_hat": float(arviz.rhat(chains))}
+        for name, column in zip(names, samples.T, strict=True)
+    }
+
+
+def _complaints(parameters: dict[str, dict[str, Any]], diverging: np.ndarray) -> list[str]:
+    notes = []
+    if apart := [name for name, row in parameters.items() if not row["r_hat"] <= WORST_R_HAT]:
+        notes.append(
+            f"The chains disagree about {', '.join(apart)} (R-hat above {WORST_R_HAT}), so these results cannot be "
+            "trusted. The posterior may have several modes: use the default sampler."
+        )
+    if few := [name for name, row in parameters.items() if not row["ess"] >= LEAST_ESS]:
+        notes.append(f"There are under {LEAST_ESS} effective draws of {', '.join(few)}. Ask for more draws.")
+    if diverging.any():
+        notes.append(
+            f"{diverging.sum():,} of {diverging.size:,} transitions diverged, so the chains may miss a narrow part of "
+            "the posterior. Compare with the default sampler."
+        )
+    return notes

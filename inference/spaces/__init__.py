@@ -1,0 +1,1 @@
+"""Fitting many models, ranking them, and the store that keeps the results."""

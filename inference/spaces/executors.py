@@ -1,0 +1,140 @@
+"""Fits many models: in this process, on local processes, or on a Dask cluster. The results are the same."""
+
+import contextlib
+import dataclasses
+import signal
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from typing import Any
+
+from ...base.errors import SojournError, require_extra
+from ...runtime.threads import worker_count
+from ..fitting.estimation import Method, run_sampler
+from ..fitting.outcome import Outcome
+from ..likelihood.comparison import Scoring
+from ..likelihood.function import Likelihood
+from .store import Entry
+
+Results = Iterator[list[tuple[Entry, Outcome | str]]]
+Submit = Callable[[Entry], Future[Any]]
+
+WORTH_PROCESSES = 2.0  # seconds of work left
+QUEUED_PER_WORKER = 12
+GATHERING = 0.1  # seconds, in which results collect for one write to the store
+_DIED = "Its worker process died, perhaps for lack of memory."
+_scoring_of_this_worker: Scoring
+
+
+def fit_member(entry: Entry, scoring: Scoring, method: Method) -> Outcome | str:
+    """The outcome, or the reason for a failure."""
+    try:
+        return run_sampler(Likelihood(entry.model, scoring), method)
+    except SojournError as error:
+        return str(error).removeprefix(f"{entry.model.name}: ")
+    except (ArithmeticError, MemoryError, ValueError) as error:  # one odd member must not end a sweep
+        return f"{type(error).__name__}: {error}"
+
+
+def fit_all(entries: Sequence[Entry], scoring: Scoring, method: Method, scheduler: Any) -> Results:
+    """Batches of results, as they end."""
+    queue, workers = deque(entries), worker_count(method.workers)
+    single = dataclasses.replace(method, workers=1)
+    if scheduler is not None:
+        yield from _on_dask(queue, scoring, single, scheduler)
+    seconds = 0.0
+    while queue:
+        # Processes take a moment to start, so a short sweep goes without. The first fit compiles, and is no guide.
+        done = len(entries) - len(queue)
+        if workers > 1 and done > 1 and seconds / (done - 1) * len(queue) > WORTH_PROCESSES:
+            yield from _on_processes(queue, scoring, single, min(workers, len(queue)))
+        else:
+            entry, began = queue.popleft(), time.perf_counter()
+            yield [(entry, fit_member(entry, scoring, method))]
+            seconds += (time.perf_counter() - began) * (done > 0)
+
+
+def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submit, room: Callable[[], int]) -> Results:
+    while queue or running:
+        while queue and len(running) < room():
+            running[submit(queue[0])] = queue[0]
+            queue.popleft()
+        wait(running, timeout=5, return_when=FIRST_COMPLETED)
+        ended, _ = wait(running, timeout=GATHERING)
+        yield [(running.pop(future), future.result()) for future in ended if not future.exception()]
+        for future in ended & running.keys():
+            future.result()
+
+
+def _start_worker(scoring: Scoring) -> None:
+    global _scoring_of_this_worker
+    _scoring_of_this_worker = scoring
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+
+
+def _fit_in_worker(entry: Entry, method: Method) -> Outcome | str:
+    return fit_member(entry, _scoring_of_this_worker, method)
+
+
+def _on_processes(queue: deque[Entry], scoring: Scoring, method: Method, workers: int) -> Results:
+    """loky's workers do not import the user's script, so that needs no guard; idle ones end by themselves."""
+    import loky
+
+    running: dict[Future[Any], Entry] = {}
+    pool = loky.ProcessPoolExecutor(
+        workers, timeout=10, initializer=_start_worker, initargs=(scoring,), env={"OPENBLAS_NUM_THREADS": "1"}
+    )
+    try:
+        yield from _drain(
+            queue, running, lambda e: pool.submit(_fit_in_worker, e, method), lambda: QUEUED_PER_WORKER * workers
+        )
+        return
+    except BrokenExecutor:
+        suspects = list(running.values())
+    finally:
+        pool.shutdown(kill_workers=True)
+    if len(suspects) == 1 and workers == 1:
+        yield [(suspects[0], _DIED)]
+    else:
+        for entry in suspects:
+            yield from _on_processes(deque([entry]), scoring, method, 1)
+
+
+def _held(scoring: Scoring) -> Scoring:
+    return scoring
+
+
+def _on_dask(queue: deque[Entry], scoring: Scoring, method: Method, scheduler: Any) -> Results:
+    distributed = require_extra("distributed", "dask", "--scheduler")
+    with contextlib.ExitStack() as stack:
+        try:
+            is_client = isinstance(scheduler, distributed.Client)
+            client = scheduler if is_client else stack.enter_context(distributed.Client(scheduler, timeout=10))
+        except (OSError, ValueError) as error:
+            raise SojournError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
+        # As a task's result, and not scattered, it is made again if the worker that holds it dies.
+        shared = client.submit(_held, scoring, pure=False)
+        pool, running = client.get_executor(pure=False), dict[Future[Any], Entry]()
+        stack.callback(pool.shutdown, wait=False)
+        room = _Room(client)
+        while queue or running:
+            try:
+                yield from _drain(queue, running, lambda entry: pool.submit(fit_member, entry, shared, method), room)
+            except distributed.KilledWorker:
+                dead = [f for f in running if f.done() and isinstance(f.exception(), distributed.KilledWorker)]
+                yield [(running.pop(future), _DIED) for future in dead]
+            except (OSError, distributed.CancelledError) as error:
+                raise SojournError(f"The Dask scheduler was lost ({error}). Run the command again to resume.") from None
+
+
+class _Room:
+    """How many tasks to keep on a cluster whose workers come and go."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._asked, self._threads = client, -float("inf"), 0
+
+    def __call__(self) -> int:
+        if time.monotonic() > self._asked + 2:
+            self._asked, self._threads = time.monotonic(), sum(self._client.nthreads().values())
+        return QUEUED_PER_WORKER * max(self._threads, 2)

@@ -1,0 +1,223 @@
+"""Gillespie ensembles of a model: starting states, timed events and observables around the compiled engine."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import SojournError, suggestion
+from ..compiler import graph
+from ..compiler.equations.moments import refuse_differential_equations
+from ..compiler.flows import counters
+from ..compiler.gillespie import jump_engine
+from ..compiler.graph import Value
+from ..compiler.hidden import HiddenLayer
+from ..compiler.language.diagnostics import ModelError
+from ..compiler.network import Event
+from ..compiler.placement import placement
+from ..runtime.gillespie import Block, PropensityError
+from ..runtime.threads import Spreader
+
+BLOCK_VALUES = 1 << 21  # runs are simulated in blocks of about this many numbers, whatever the number of workers
+MAX_COUNT = 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    times: np.ndarray  # sorted
+    inputs: np.ndarray  # (runs or 1, inputs)
+    runs: int
+    outputs: Mapping[str, Value]
+    initial: Mapping[str, np.ndarray]  # by species, a count for each run
+    random: np.random.Generator
+    workers: int | None
+    max_events: float
+
+
+class Ensemble:
+    def __init__(self, layer: HiddenLayer, *, unrolled: bool = True) -> None:
+        refuse_differential_equations(layer.network, "ssa")
+        self.layer, self.network, self.system = layer, layer.network, counters(layer)
+        self.engine, self._coefficients = jump_engine(self.system, unrolled=unrolled)
+        self.counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
+        self._spreader = Spreader()
+
+    def is_whole(self, output: Value) -> bool:
+        form = graph.affine(output) or {None: 0.5}
+        counts = all(key is None or key in self.counted or key >= len(self.network.species) for key in form)
+        return counts and all(isinstance(weight, float) and weight % 1 == 0 for weight in form.values())
+
+    def samples(self, request: Request) -> Iterator[list[np.ndarray]]:
+        """For each block of runs, each output as (runs, times)."""
+        for _, block, inputs in self._blocks(request, paths=False):
+            states = dict(zip(block.watched, np.moveaxis(block.samples, 2, 0), strict=True))
+            values = graph.compute(
+                [*request.outputs.values()], inputs=inputs.T[..., None], states=states, time=request.times
+            )
+            yield [np.broadcast_to(value, block.samples.shape[:2]) for value in values]
+
+    def paths(self, request: Request) -> Iterator[list[np.ndarray]]:
+        """For each block of runs: the run, the time and each output, at the start, at every change and at the end."""
+        for first, block, inputs in self._blocks(request, paths=True):
+            table = np.concatenate(block.paths)
+            table = table[np.argsort(table[:, 0], kind="stable")]
+            unchanged = np.all(table[1:, [0, *range(2, table.shape[1])]] == np.delete(table[:-1], 1, axis=1), axis=1)
+            table = table[
+                np.append(True, ~unchanged | (table[1:, 1] == request.times[-1]) & (table[1:, 1] > table[:-1, 1]))
+            ]
+            run, time = table[:, 0].astype(int), table[:, 1]
+            states = dict(zip(block.watched, table[:, 2:].T, strict=True))
+            given = (inputs[run] if len(inputs) > 1 else inputs).T
+            values = graph.compute([*request.outputs.values()], inputs=given, states=states, time=time)
+            yield [first + run, time, *(np.broadcast_to(value, time.shape) for value in values)]
+
+    def _blocks(self, request: Request, *, paths: bool) -> Iterator[tuple[int, Block, np.ndarray]]:
+        self._check_initial(request)
+        watched = sorted(graph.states_read(*request.outputs.values()))
+        size = max(
+            16, BLOCK_VALUES // (len(request.times) * len(watched) + self.engine.counters + len(self._coefficients))
+        )
+        for first in range(0, request.runs, size):
+            part = slice(first, min(request.runs, first + size))
+            inputs = request.inputs[part] if len(request.inputs) > 1 else request.inputs
+            block = Block(
+                engine=self.engine,
+                labels=self.system.labels,
+                states=self._start(request, part, inputs),
+                coefficients=graph.evaluate(self._coefficients, inputs),
+                times=request.times,
+                watched=watched,
+                spreader=self._spreader,
+                workers=request.workers,
+                max_jumps=request.max_events,
+                record_paths=paths,
+            )
+            try:
+                self._run(block, inputs, request.random)
+            except PropensityError as failure:
+                raise self._explain(failure, inputs[failure.run if len(inputs) > 1 else 0]) from None
+            yield first, block, inputs
+
+    def _run(self, block: Block, inputs: np.ndarray, random: np.random.Generator) -> None:
+        def mark(time: float) -> None:
+            if block.record_paths:
+                runs = np.arange(len(block.states))
+                block.paths.append(np.column_stack([runs, np.full(len(runs), time), block.states[:, block.watched]]))
+
+        start, done, times = self.network.start, 0, block.times
+        for event in [*(event for event in self.network.events if event.time <= times[-1]), None]:
+            end, upto = (event.time, int(np.searchsorted(times, event.time))) if event else (times[-1], len(times))
+            mark(start)
+            block.advance(start, end, range(done, upto), int(random.integers(2**63)))
+            if event:
+                self._apply(event, block.states, inputs, random)
+            start, done = end, upto
+        mark(start)
+
+    def _check_initial(self, request: Request) -> None:
+        species = self.network.species
+        for name in request.initial.keys() - species:
+            raise SojournError(f"The initial counts name '{name}', which is not a species. {suggestion(name, species)}")
+        for line in self.network.definition.covariances:
+            a, b = (name.text for name in line.pair)
+            variance = self.network.covariances[species.index(a), species.index(b)]
+            if a == b and a not in request.initial and graph.evaluate([variance], request.inputs).any():
+                problem = f"The model gives only the initial mean and variance of '{a}', and no distribution."
+                raise ModelError(
+                    line.span, problem, "Give a count for each run (--initial, or initial=), or remove this line."
+                )
+
+    def _start(self, request: Request, part: slice, inputs: np.ndarray) -> np.ndarray:
+        network, runs = self.network, part.stop - part.start
+        sizes = np.empty((runs, len(self.layer.pools)))
+        given = [network.species.index(name) for name in request.initial]
+        sizes[:] = graph.evaluate([0.0 if p in given else pool.size for p, pool in enumerate(self.layer.pools)], inputs)
+        for s, counts in zip(given, request.initial.values(), strict=True):
+            sizes[:, s] = counts[part]
+        counted = sorted(self.counted)
+        counts = sizes[:, counted]
+        whole = np.rint(counts)
+        for run, column in np.argwhere(
+            ~((np.abs(counts - whole) <= 1e-9 + 1e-13 * whole) & (whole >= 0) & (whole < MAX_COUNT))
+        )[:1]:
+            name = network.species[counted[column]]
+            problem = f"The initial count of '{name}' is {counts[run, column]:g}."
+            remedy = "Gillespie's method needs whole numbers from 0 to 2^53."
+            if name in request.initial:
+                raise SojournError(f"Run {part.start + run + 1}: {problem} {remedy}")
+            raise ModelError(network.definition.species[name].mean.span, problem, remedy)
+        sizes[:, counted] = whole
+        states = np.zeros((runs, self.engine.counters))
+        states[:, : len(network.species)] = sizes[:, : len(network.species)]
+        for size, chances in zip(sizes.T, self._placement, strict=True):
+            self._place(states, size, chances, inputs, request.random)
+        return states
+
+    @functools.cached_property
+    def _placement(self) -> list[dict[int, Value]]:
+        return placement(self.layer)
+
+    def _place(
+        self,
+        states: np.ndarray,
+        counts: np.ndarray,
+        chances: dict[int, Value],
+        inputs: np.ndarray,
+        random: np.random.Generator,
+    ) -> None:
+        columns = [self.system.of_state[s] for s in chances if s in self.system.of_state]
+        if len(columns) == 1:
+            states[:, columns[0]] += counts
+        elif columns:
+            shares = graph.evaluate(list(chances.values()), inputs).clip(0)
+            states[:, columns] += random.multinomial(
+                counts.astype(np.int64), shares / shares.sum(axis=1, keepdims=True)
+            )
+
+    def _apply(self, event: Event, states: np.ndarray, inputs: np.ndarray, random: np.random.Generator) -> None:
+        values = graph.compute(list(event.changes.values()), inputs=inputs.T, states=states.T.copy())
+        for s, value in zip(event.changes, values, strict=True):
+            new = np.broadcast_to(value, len(states))
+            if s in self.counted:
+                for wrong in new[~((new > -1e-9) & (new < MAX_COUNT))][:1]:
+                    problem = f"This event would set '{self.network.species[s]}' to {wrong:g}."
+                    raise ModelError(event.span, problem, "A count cannot be negative: use max(..., 0).")
+                # A fraction rounds up with that probability, which keeps the mean.
+                new = np.floor(new.round(9)) + (random.random(len(new)) < new.round(9) % 1)
+                self._place(states, np.maximum(new - states[:, s], 0), self.layer.pools[s].entry, inputs, random)
+                self._remove(event, states, s, np.maximum(states[:, s] - new, 0), random)
+            states[:, s] = new
+
+    def _remove(
+        self, event: Event, states: np.ndarray, s: int, counts: np.ndarray, random: np.random.Generator
+    ) -> None:
+        stages = [self.system.of_state[i] for i in self.layer.pools[s].states if i in self.system.of_state]
+        if not stages or not counts.any():
+            return
+        others, left = states[:, stages].sum(axis=1).astype(np.int64), counts.astype(np.int64)
+        if others.max() >= 1e9:
+            raise ModelError(event.span, "An event can draw from at most a billion individuals that have stages.")
+        for column in stages:
+            here = states[:, column].astype(np.int64)
+            others -= here
+            taken = random.hypergeometric(here, others, left)
+            states[:, column] -= taken
+            left -= taken
+
+    def _explain(self, failure: PropensityError, inputs: np.ndarray) -> SojournError:
+        flows = [flow for flow in self.system.flows if all(failure.state[c] >= count for c, count in flow.needs)]
+        laws = [flow.propensity(discrete=True) for flow in flows]
+        unchecked = graph.substitute(laws, lambda leaf: leaf, _without_checks)
+        values = np.array(graph.compute(unchecked, inputs=inputs, states=failure.state, time=failure.time), float)
+        worst = int(np.where(values >= 0, values, np.inf).argmax())
+        where = [f"{self.system.labels[c]} = {failure.state[c]:g}" for c in graph.states_read(laws[worst])][:6]
+        where += [f"t = {failure.time:g}"] * graph.reads_time(laws[worst])
+        place = f" at {', '.join(where)}" * bool(where)
+        problem = f"The propensity of '{flows[worst].channel.name}' is {values[worst]:g}{place}."
+        return ModelError(flows[worst].channel.span, problem, "A propensity must stay finite and not negative.")
+
+
+def _without_checks(op: str, *arguments: Value) -> Any:
+    return arguments[0] if op == "nonnegative" else graph.apply(op, *arguments)

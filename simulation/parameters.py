@@ -1,0 +1,72 @@
+"""Users' parameter values, checked and laid out as the inputs of a program."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..base.errors import SojournError, suggestion
+from ..compiler.language.checker import Definition
+from ..compiler.language.diagnostics import ModelError
+
+Params: TypeAlias = Mapping[str, Any] | None
+Constants: TypeAlias = tuple[tuple[str, float], ...]
+
+
+class Signature(NamedTuple):
+    """What a program depends on: the values built into it, and the names of those that it takes at run time."""
+
+    constants: Constants = ()
+    inputs: tuple[str, ...] = ()
+
+
+class Binding(NamedTuple):
+    signature: Signature
+    inputs: np.ndarray  # (sets, inputs)
+    is_batch: bool
+
+
+def check_settable(definition: Definition, name: str) -> None:
+    if name in definition.fixed or name in definition.priors:
+        return
+    if name in definition.named:
+        problem = f"'{name}' is a named expression, so it cannot be set."
+        raise ModelError(definition.named[name].span, problem, "Set the parameters that it is made of.")
+    if name in definition.species:
+        remedy = f"Write 'species {name} = {name}0' and '{name}0 = 1', then set {name}0."
+        raise ModelError(definition.species[name].span, f"'{name}' is a species, not a parameter.", remedy)
+    known = [*(definition.priors | definition.fixed)]
+    listing = f"Its parameters are: {', '.join(known[:20])}." if known else "It has no parameters."
+    raise SojournError(f"{definition.source.file} has no parameter '{name}'. {suggestion(str(name), known) or listing}")
+
+
+def numbers(name: str, value: Any) -> np.ndarray:
+    """One finite number, or a list of them."""
+    try:
+        array = np.asarray(value, dtype=float)
+    except (TypeError, ValueError):
+        raise SojournError(f"The value of '{name}' must be a number, not {value!r:.40}.") from None
+    if array.ndim > 1 or not array.size or not np.isfinite(array).all():
+        raise SojournError(f"The value of '{name}' must be a finite number, or a list of them.")
+    return array
+
+
+def bind(definition: Definition, params: Params) -> Binding:
+    """Lists give one set of parameters for each entry."""
+    if params is not None and not hasattr(params, "items"):
+        raise SojournError('Give parameters by name, as in params={"k": 0.3}.')
+    constants, columns = [], {}
+    for name, value in () if params is None else params.items():
+        check_settable(definition, name)
+        array = numbers(name, value)
+        if name in definition.structural and array.ndim == 0:
+            constants.append((name, float(array)))
+        else:
+            columns[name] = array
+    lengths = {len(array) for array in columns.values() if array.ndim}
+    if len(lengths) > 1:
+        raise SojournError(f"The lists of parameter values differ in length: {min(lengths)} and {max(lengths)}.")
+    inputs = np.empty((max(lengths, default=1), len(columns)))
+    for column, array in enumerate(columns.values()):
+        inputs[:, column] = array
+    return Binding(Signature(tuple(constants), tuple(columns)), inputs, bool(lengths))

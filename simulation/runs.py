@@ -1,0 +1,126 @@
+"""Gillespie ensembles as results: counts at given times, whole paths, or running moments."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+
+from ..base.errors import SojournError
+from ..base.seeds import checked_seed
+from ..compiler.equations.moments import all_statistics
+from ..compiler.hidden import HiddenLayer
+from ..runtime.gillespie import MAX_JUMPS
+from ..runtime.memory import require_memory
+from ..runtime.solver import checked_times
+from .ensemble import Ensemble, Request
+from .outputs import output_values, wanted
+from .parameters import Binding, numbers
+from .solving import moment_frame
+from .trajectories import Trajectories
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ensemble_of = functools.lru_cache(maxsize=16)(Ensemble)
+
+
+class RunOptions(TypedDict, total=False):
+    runs: int | None  # one, or as many as there are sets of parameters or initial counts
+    seed: int | None
+    workers: int | None  # threads; all cores by default
+    initial: Mapping[str, Any] | None  # by species: a count, or one for each run
+    outputs: str | Sequence[str] | None  # observables, species or named expressions
+    hidden: bool  # also report the hidden states
+    max_events: float  # in one run
+
+
+def run_count(runs: int | None, lengths: Mapping[str, int]) -> int:
+    """The number of runs, which any list of values must match."""
+    runs = max(lengths.values(), default=1) if runs is None else runs
+    if not (isinstance(runs, int | float | np.integer) and runs >= 1 and runs % 1 == 0):
+        raise SojournError(f"The number of runs must be a whole number from 1, not {runs!r}.")
+    for what, length in lengths.items():
+        if length != runs:
+            raise SojournError(f"There are {length:,} {what} for {runs:,} runs. Give one for each run.")
+    return int(runs)
+
+
+class Simulation:
+    def __init__(
+        self,
+        layer: HiddenLayer,
+        times: Any,
+        binding: Binding,
+        *,
+        runs: int | None = None,
+        seed: int | None = None,
+        workers: int | None = None,
+        initial: Mapping[str, Any] | None = None,
+        outputs: str | Sequence[str] | None = None,
+        hidden: bool = False,
+        max_events: float = MAX_JUMPS,
+    ) -> None:
+        self.times, self.ensemble = checked_times(times, layer.network.start), ensemble_of(layer)
+        layer.network.enforce_checks(binding.inputs)
+        counts = {name: numbers(name, value) for name, value in (() if initial is None else initial.items())}
+        lengths = {f"initial counts of '{name}'": len(array) for name, array in counts.items() if array.ndim}
+        runs = run_count(runs, lengths | ({"sets of parameters": len(binding.inputs)} if binding.is_batch else {}))
+        self.values, self.columns = output_values(layer, wanted(outputs, hidden))
+        distinct, self._order = np.unique(self.times, return_inverse=True)
+        self._request = functools.partial(
+            Request,
+            times=distinct,
+            inputs=binding.inputs,
+            runs=runs,
+            initial={name: np.broadcast_to(array, runs) for name, array in counts.items()},
+            random=np.random.default_rng(checked_seed(seed)),
+            workers=workers,
+            max_events=max_events,
+        )
+        self._runs, self._in_order = runs, np.array_equal(distinct, self.times)
+
+    def _kind(self, name: str) -> Any:
+        return np.int64 if self.ensemble.is_whole(self.values[name]) else np.float64
+
+    def counts(self) -> Trajectories:
+        shape = (self._runs, len(self.times))
+        what = f"Keeping {shape[0]:,} runs at {shape[1]:,} times"
+        remedy = "Ask for fewer, or keep only their moments (--moments, or simulate_moments)."
+        require_memory(8 * math.prod(shape) * len(self.values), what, remedy)
+        arrays: dict[str, np.ndarray] = {name: np.empty(shape, self._kind(name)) for name in self.values}
+        first = 0
+        for block in self.ensemble.samples(self._request(outputs=self.values)):
+            for array, part in zip(arrays.values(), block, strict=True):
+                array[first : first + len(part)] = part if self._in_order else part[:, self._order]
+            first += len(block[0])
+        return Trajectories(self.times, arrays, self.columns)
+
+    def paths(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        blocks = self.ensemble.paths(self._request(outputs={name: self.values[name] for name in self.columns}))
+        run, time, *values = map(np.concatenate, zip(*blocks, strict=True))
+        columns = {name: value.astype(self._kind(name)) for name, value in zip(self.columns, values, strict=True)}
+        return pd.DataFrame({"replicate": run + 1, "time": time, **columns})
+
+    def moments(self) -> "pd.DataFrame":
+        if self._runs < 2:
+            raise SojournError("Sample variances need at least 2 runs.")
+        sums, products, shift = 0.0, 0.0, None
+        for block in self.ensemble.samples(self._request(outputs={name: self.values[name] for name in self.columns})):
+            values = np.stack(block).transpose(2, 0, 1)  # (times, outputs, runs)
+            # Sums about the first block's mean lose no digits to cancellation.
+            shift = values.mean(axis=2, keepdims=True) if shift is None else shift
+            values = np.subtract(values, shift, order="C")
+            sums, products = sums + values.sum(axis=2, keepdims=True), products + values @ values.transpose(0, 2, 1)
+        means = shift + np.divide(sums, self._runs)
+        covariances = (products - sums * np.swapaxes(sums, 1, 2) / self._runs) / (self._runs - 1)
+        statistics = all_statistics(self.columns)
+        position = {name: index for index, name in enumerate(self.columns)}
+        columns = [
+            means[:, position[s[0]], 0] if len(s) == 1 else covariances[:, position[s[0]], position[s[1]]]
+            for s in statistics
+        ]
+        return moment_frame(self.times, statistics, np.column_stack(columns)[None, self._order])
