@@ -1,7 +1,6 @@
 from . import plots as plots
 from .api.fit import Fit as Fit
-from .api.jobs import select as select
-from .api.loading import convert as convert
+from .api.from_store import load_result as load_result
 from .api.loading import load as load
 from .api.loading import load_space as load_space
 from .api.loading import parse as parse
@@ -10,10 +9,11 @@ from .api.model import Model as Model
 from .api.report import report as report
 from .api.selection import Selection as Selection
 from .api.space import ModelSpace as ModelSpace
-from .api.stored import load_result as load_result
+from .api.sweep import select as select
 from .api.version import __version__ as __version__
 from .base.errors import SojournError as SojournError
 from .base.errors import SojournWarning as SojournWarning
+from .compiler.files import convert as convert
 from .compiler.language.diagnostics import ModelError as ModelError
 from .inference.data import Data as Data
 from .inference.data import event_times as event_times

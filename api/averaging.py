@@ -3,22 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
 from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError
 from ..base.seeds import checked_seed
-from ..inference.fitting.prediction import band_frame, bands, predictions
-from ..inference.samplers.target import resample
+from ..inference.fitting.posterior import AnyModel, Posterior
+from ..inference.fitting.prediction import band_frame, bands
+from ..inference.samplers.draws import resample
 from ..simulation.parameters import Params
-from .model import Model
+from ..simulation.specification import Specification
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from .fit import Fit
 
 DRAWS = 4_000
 DRAWS_OF_A_FUNCTION = 1_000
@@ -53,17 +52,22 @@ class Average(Shown):
         return Card(f"Average over {len(self.draws):,} draws", facts, [Table(list(columns), rows, left=0)])
 
 
-class Averaging:
-    def weighted_fits(self) -> tuple[Sequence["Fit"], np.ndarray]:
+class Averaging(Generic[AnyModel]):
+    @property
+    def best(self) -> Posterior[AnyModel]:
+        """The most probable fit."""
+        raise NotImplementedError
+
+    def weighted_fits(self) -> tuple[Sequence[Posterior[AnyModel]], np.ndarray]:
         raise NotImplementedError
 
     def random(self, seed: int | None = None) -> np.random.Generator:
         """By default from the result's own seed, so that what is derived from it repeats."""
-        return np.random.default_rng(self.weighted_fits()[0][0].seed if seed is None else checked_seed(seed))
+        return np.random.default_rng(self.best.seed if seed is None else checked_seed(seed))
 
     def shares(
         self, count: int, random: np.random.Generator, *, prior: bool = False
-    ) -> Iterator[tuple["Fit", np.ndarray]]:
+    ) -> Iterator[tuple[Posterior[AnyModel], np.ndarray]]:
         """Equal-weight draws, shared among the fits by their probabilities."""
         if not 1 <= count <= MAX_DRAWS:
             raise SojournError(f"The number of draws must lie between 1 and {MAX_DRAWS:,}, not {count}.")
@@ -80,12 +84,12 @@ class Averaging:
         """
         random = self.random(seed)
         shares = self.shares(draws, random, prior=prior)
-        parts = (predictions(fit.model, fit.scoring, thetas, times, params, random) for fit, thetas in shares)
-        return band_frame(parts, times, noisy=self.weighted_fits()[0][0].model.is_noisy)
+        parts = (fit.predictor.predictions(thetas, times, params, random) for fit, thetas in shares)
+        return band_frame(parts, times, self.best.observations)
 
     def average(
         self,
-        function: Callable[[Model, dict[str, Any]], Any],
+        function: Callable[[AnyModel, dict[str, Any]], Any],
         *,
         draws: int = DRAWS_OF_A_FUNCTION,
         vectorized: bool = False,
@@ -99,7 +103,8 @@ class Averaging:
         for fit, thetas in self.shares(draws, self.random(seed)):
             if vectorized:
                 values = function(fit.model, dict(zip(fit.parameters, thetas.T, strict=True)))
-                found += [] if values is None else [*values] if fit.parameters else [values] * len(thetas)
+                if values is not None:
+                    found.extend(values if fit.parameters else [values for _ in thetas])
             else:
                 found += [function(fit.model, dict(zip(fit.parameters, row, strict=True))) for row in thetas.tolist()]
         found = [value for value in found if value is not None]
@@ -123,12 +128,13 @@ class Averaging:
         """Bands of the density of a species' or a channel's waiting time, among the models that have it."""
         from ..simulation.waits import Waits
 
-        def densities(model: Model, params: dict[str, np.ndarray]) -> Any:
+        def densities(model: Specification, params: dict[str, np.ndarray]) -> Any:
             waits = Waits(model.layer())
             if name not in waits:
                 return None
-            found = [wait.pdf(times) for wait in waits.each(name, np.column_stack([*params.values()] or [np.zeros(1)]))]
-            return found if params else found[0]
+            if not params:
+                return waits[name].pdf(times)
+            return [wait.pdf(times) for wait in waits.each(name, np.column_stack(list(params.values())))]
 
         average = self.average(densities, draws=draws, vectorized=True, seed=seed)
         frame = average.to_frame().assign(probability=average.probability)

@@ -1,41 +1,13 @@
 """Models and spaces from files and from text."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..base.errors import SojournError
+from ..compiler.files import PathLike, read_source
 from ..compiler.language.diagnostics import Source
 from ..compiler.language.space import Member, space_of
 from .model import Model
 from .space import ModelSpace
-
-PathLike = str | os.PathLike[str]
-SBML_SUFFIXES = (".xml", ".sbml")
-MAX_BYTES = 100_000_000
-
-
-def _read(path: PathLike) -> str:
-    try:
-        if os.path.getsize(path) > MAX_BYTES:
-            raise SojournError(f"{path}: a model file may hold at most {MAX_BYTES // 10**6} MB.")
-        # Bytes of another encoding are harmless in a comment, and an error with its place anywhere else.
-        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise SojournError(f"{path!s:.200}: cannot read the model ({error.strerror}).") from None
-
-
-def convert(path: PathLike) -> str:
-    """An SBML file as the text of a `.sj` file."""
-    from ..compiler.sbml import to_text
-
-    return to_text(_read(path), str(path))
-
-
-def _source(path: PathLike) -> Source:
-    if Path(path).suffix.lower() in SBML_SUFFIXES:
-        return Source(f"{path} (converted)", convert(path))
-    return Source(str(path), _read(path))
 
 
 def _member(stem: str, source: Source, member: Member) -> Model:
@@ -62,7 +34,7 @@ def _text_source(text: str, name: str) -> Source:
 
 def load(path: PathLike, *, choices: Mapping[str, int | str] | None = None) -> Model:
     """The model in a `.sj` or SBML file. For a file with `vary`, `choices` picks one member."""
-    return _one(Path(path).stem, _source(path), choices)
+    return _one(Path(path).stem, read_source(path), choices)
 
 
 def parse(text: str, *, name: str = "model", choices: Mapping[str, int | str] | None = None) -> Model:
@@ -72,7 +44,7 @@ def parse(text: str, *, name: str = "model", choices: Mapping[str, int | str] | 
 
 def load_space(*paths: PathLike) -> ModelSpace:
     """Every member of these files. A file without `vary` has one."""
-    return ModelSpace(_all(Path(path).stem, _source(path)) for path in paths)
+    return ModelSpace(_all(Path(path).stem, read_source(path)) for path in paths)
 
 
 def parse_space(text: str, *, name: str = "model") -> ModelSpace:
@@ -87,7 +59,7 @@ def choice(text: str) -> int | str:
 
 def load_with(path: PathLike, settings: Mapping[str, str]) -> tuple[Model, dict[str, str]]:
     """The member that the settings of `vary` variables pick, and the other settings."""
-    source = _source(path)
+    source = read_source(path)
     variables = space_of(source).variables
     choices = {name: choice(text) for name, text in settings.items() if name in variables}
     return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}

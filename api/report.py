@@ -3,20 +3,22 @@
 import base64
 import io
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from ..base.display import Table
 from ..base.errors import SojournError
-from ..inference.spaces.store import Location, StoredArrays, versions
+from ..base.options import SamplerOptions, changed_options
+from ..compiler.files import CONVERTED
+from ..inference.spaces.store import Location, current_versions
 from ..templates import render
 from .fit import Fit
+from .from_store import load_result
+from .model import Model
 from .plots import figures
 from .selection import Selection
-from .stored import load_result
 
 SHOWN_MODELS, SHOWN_FILES = 25, 5
 _BANDS = (
@@ -25,18 +27,22 @@ _BANDS = (
 )
 
 
-def report(result: Fit | Selection | Location, out: Location = "report.html") -> Path:
+def report(result: Fit[Model] | Selection | Location, out: Location = "report.html") -> Path:
     """Write the page for a fit, a selection or the path of a result store."""
-    result, path = result if isinstance(result, Fit | Selection) else load_result(result), Path(out)
+    if not isinstance(result, Fit | Selection):
+        result = load_result(result)
+    path = Path(out)
     if path.suffix.lower() not in (".html", ".htm") and path.is_file() and path.stat().st_size:
         raise SojournError(f"{out} exists and is not a page, so it is left as it is. Give a name that ends in .html.")
     selection = result if isinstance(result, Selection) else None
-    fits = result.weighted_fits()[0]
-    best, sources = fits[0], {fit.model.source.file: fit.model.text for fit in fits}
+    fits, _ = result.weighted_fits()
+    best = result.best
+    sources = {fit.model.source.file: fit.model.text for fit in fits}
     page = render(
         "report.html.jinja",
         title=f"Ranking of {len(fits):,} models" if selection else f"Fit of {best.name}",
         best=best,
+        description=best.observations.description,
         selection=selection,
         warnings=result.warnings,
         ranking=selection and selection.table(SHOWN_MODELS),
@@ -56,9 +62,9 @@ def _encoded(figure: Figure) -> tuple[str, float]:
     return base64.b64encode(buffer.getvalue()).decode(), figure.get_figwidth()
 
 
-def _figures(result: Fit | Selection) -> Iterator[tuple[str, Figure, str]]:
-    best = result.weighted_fits()[0][0]
-    averaged = " The bands average over the models by their probabilities." * isinstance(result, Selection)
+def _figures(result: Fit[Model] | Selection) -> Iterator[tuple[str, Figure, str]]:
+    best = result.best
+    averaged = " The bands average over the models by their probabilities." if isinstance(result, Selection) else ""
     if isinstance(result, Selection):
         yield "ranking", figures.selection_figure(result), "Error bars come from the errors of the evidences."
         yield "marginals", figures.marginal_figure(result), "The probability of each choice, summed over the others."
@@ -70,32 +76,47 @@ def _figures(result: Fit | Selection) -> Iterator[tuple[str, Figure, str]]:
         yield "corner", figures.corner_figure(best), "Pairs of parameters, with their 50, 75 and 95% regions."
     if best.divergences is not None:
         yield "sampler", figures.sampler_figure(best), "The chains should overlap, with no drift."
-    elif "nested_z" in best.arrays:
+    elif best.read_draws().nested_run:
         yield "sampler", figures.sampler_figure(best), "The evidence should level off near the reported value."
     if best.model.layer().network.channels:
         yield "model", figures.model_figure(best.model, best.best_fit), "The model at its best fit."
 
 
-def _recipe(best: Fit, selection: Selection | None, files: list[str]) -> Table:
+def _command(best: Fit[Model], selection: Selection | None, files: list[str]) -> str:
+    """The one that gives the same result again."""
+    words = ["sojourn", "select" if selection else "fit", *(file.removesuffix(CONVERTED) for file in files)]
+    sampling = SamplerOptions(seed=best.seed, sampler=best.sampler, draws=best.findings.draws)
+    given = {
+        "data": [sheet.source for sheet in best.comparison.data.sheets],
+        "set": {**dict(best.model.overrides), **({} if selection else best.model.choices)},
+        **changed_options(sampling),
+        **changed_options(best.comparison.options),
+        "errors": best.observations.description.errors_option or [],
+        "balance": list(selection.model_prior.balance) if selection else [],
+    }
+    for name, value in given.items():
+        words += _words(f"--{name.replace('_', '-')}", value)
+    return shlex.join(words)
+
+
+def _words(flag: str, value: object) -> list[str]:
+    if isinstance(value, Mapping):
+        value = [f"{name}={item}" for name, item in value.items()]
+    if isinstance(value, list):
+        return [word for item in value for word in (flag, str(item))]
+    return [flag] if value is True else [flag, str(value)]
+
+
+def _recipe(best: Fit[Model], selection: Selection | None, files: list[str]) -> Table:
     """What it takes to get the same result again."""
-    scoring, names = best.scoring, [sheet.source for sheet in best.scoring.data.sheets]
-    options: dict[str, Any] = {"data": names, "set": dict(best.model.overrides), "seed": best.seed}
-    options["set"] |= {} if selection else best.model.choices
-    options |= {"sampler": best.sampler, "draws": best.findings.draws, **scoring.options}
-    options["errors"] = None if best.model.is_noisy else best.errors.name
-    if selection and selection.model_prior.startswith("equal for each "):
-        options["balance"] = selection.model_prior.removeprefix("equal for each ").split(" and ")
-    words = ["sojourn", "select" if selection else "fit", *(file.removesuffix(" (converted)") for file in files)]
-    for name, value in options.items():
-        values = [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
-        for item in values if isinstance(values, list) else [values]:
-            if item is not None and item is not False and item not in ("nested", "normal"):
-                words += [f"--{name.replace('_', '-')}", *[str(item)] * (item is not True)]
-    used = best.arrays.store.versions() if isinstance(best.arrays, StoredArrays) else [versions()]
+    data = best.comparison.data
+    sources = ", ".join(sheet.source for sheet in data.sheets)
     rows = [
-        ["command", shlex.join(words)],
-        ["data", f"{', '.join(names)}: {best.findings.data_points:,} values, hash {scoring.data.digest[:16]}"],
-        *[["model prior", selection.model_prior if selection else ""]] * bool(selection),
-        *(["versions", ", ".join(f"{name} {number}" for name, number in found.items())] for found in used),
+        ["command", _command(best, selection, files)],
+        ["data", f"{sources}: {best.findings.data_points:,} values, hash {data.digest[:16]}"],
     ]
+    if selection:
+        rows.append(["model prior", str(selection.model_prior)])
+    for versions in best.stored_versions or [current_versions()]:
+        rows.append(["versions", ", ".join(f"{name} {number}" for name, number in versions.items())])
     return Table(["", ""], rows, left=2)

@@ -1,160 +1,159 @@
 """The ranking that users hold."""
 
 import functools
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from ..base.display import Card, Shown, Table
+from ..base.display import Card, Shown, Table, counted
 from ..base.errors import SojournError, suggestion
-from ..base.export import beside, write_csv
-from ..inference.spaces.model_priors import Balance, Weights, model_priors
+from ..base.export import write_csv
+from ..base.frames import beside
+from ..compiler.language.space import Choice
+from ..inference.spaces.model_priors import Balance, ModelPrior, Weights, model_priors
+from ..inference.spaces.ranking import Probability, Ranking
 from .averaging import DRAWS, Averaging
 from .fit import Fit
+from .model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-TIE = 3.0  # standard errors of the difference
 SHOWN_MODELS, SHOWN_FAILURES, SHOWN_VALUES = 20, 10, 12
+LEAST_SHOWN = 5e-4  # a smaller probability would print as 0.0%
 
 
-class Selection(Averaging, Shown):
+class Standing(NamedTuple):
+    """Where one model stands."""
+
+    rank: int
+    tied: bool
+    name: str
+    probability: float
+    probability_error: float
+    in_95_set: bool
+    prior_probability: float
+    log_bayes_factor: float  # against the first
+
+
+class Selection(Averaging[Model], Shown):
     """Fits in order of probability. Index it by position or by name."""
 
     def __init__(
         self,
-        fits: Sequence[Fit],
+        fits: Sequence[Fit[Model]],
         *,
-        priors: Any,
-        model_prior: str,
+        priors: np.ndarray,
+        model_prior: ModelPrior,
         failures: Mapping[str, str],
         unfitted: int = 0,
     ) -> None:
-        self.model_prior, self.failures, self.unfitted = model_prior, dict(failures), unfitted
-        priors = np.asarray(priors, float)
         if not priors.any():
-            reason = "".join(f" The first failure, {name}: {why}" for name, why in [*self.failures.items()][:1])
-            raise SojournError(f"No model has been fitted, so there is nothing to rank.{reason}")
-        with np.errstate(divide="ignore"):
-            scores = np.array([fit.log_evidence for fit in fits]) + np.log(priors / priors.max())
-        order = sorted(range(len(fits)), key=lambda i: (-scores[i], fits[i].name))
-        self.fits = [fits[i] for i in order]
-        self.priors, self._scores = priors[order] / priors.sum(), scores[order]
-        self._errors = np.array([fit.log_evidence_error for fit in self.fits])
-        self.probabilities = np.exp(self._scores - self._scores[0])
-        self.probabilities /= self.probabilities.sum()
+            reasons = (f" The first failure, {name}: {reason}" for name, reason in failures.items())
+            raise SojournError(f"No model has been fitted, so there is nothing to rank.{next(reasons, '')}")
+        self._ranking = Ranking([fit.name for fit in fits], [fit.findings for fit in fits], priors)
+        self.fits = [fits[index] for index in self._ranking.order]
+        self.probabilities = self._ranking.probabilities
+        self.priors = self._ranking.priors
+        self.model_prior = model_prior
+        self.failures = dict(failures)
+        self.unfitted = unfitted
 
     def __len__(self) -> int:
         return len(self.fits)
 
-    def __iter__(self) -> Iterator[Fit]:
+    def __iter__(self) -> Iterator[Fit[Model]]:
         return iter(self.fits)
 
-    def __getitem__(self, key: int | str) -> Fit:
+    def _position(self, key: int | str) -> int:
         if not isinstance(key, str):
-            return self.fits[key]
-        if key not in (names := {fit.name: fit for fit in self}):
-            raise KeyError(f"No model named '{key}' is ranked. {self.failures.get(key) or suggestion(key, names)}")
-        return names[key]
+            return key
+        positions = {fit.name: position for position, fit in enumerate(self)}
+        if key not in positions:
+            raise KeyError(f"No model named '{key}' is ranked. {self.failures.get(key) or suggestion(key, positions)}")
+        return positions[key]
+
+    def __getitem__(self, key: int | str) -> Fit[Model]:
+        return self.fits[self._position(key)]
 
     @property
-    def best(self) -> Fit:
+    def best(self) -> Fit[Model]:
         return self.fits[0]
 
-    def weighted_fits(self) -> tuple[Sequence[Fit], np.ndarray]:
+    def weighted_fits(self) -> tuple[Sequence[Fit[Model]], np.ndarray]:
         return self.fits, self.probabilities
 
     def reweighted(self, *, balance: Balance = None, weights: Weights = None) -> "Selection":
         """Under another model prior. Nothing is fitted again."""
-        priors, text = model_priors([fit.model for fit in self], balance, weights)
-        return Selection(self.fits, priors=priors, model_prior=text, failures=self.failures, unfitted=self.unfitted)
-
-    def _uncertainty(self, probability: Any, variance: Any) -> Any:
-        """Of a group's probability, to first order in the evidences' errors. `variance` is the group's Σ (p error)²."""
-        others = np.maximum(self._variances.sum() - variance, 0)
-        return np.sqrt(np.square(1 - probability) * variance + np.square(probability) * others)
-
-    @functools.cached_property
-    def _variances(self) -> np.ndarray:
-        return np.square(self.probabilities * self._errors)
+        priors, rule = model_priors([fit.model for fit in self], balance, weights)
+        return Selection(self.fits, priors=priors, model_prior=rule, failures=self.failures, unfitted=self.unfitted)
 
     @property
     def probability_errors(self) -> np.ndarray:
-        return self._uncertainty(self.probabilities, self._variances)
+        return self._ranking.probability_errors
 
-    @functools.cached_property
+    @property
     def ranks(self) -> np.ndarray:
         """From 1. Models that the errors cannot tell from the first of their group share its rank."""
-        ranks, first = np.empty(len(self), int), 0
-        scores, errors = self._scores.tolist(), self._errors.tolist()
-        for i, (score, error) in enumerate(zip(scores, errors, strict=True)):
-            if scores[first] - score > TIE * (errors[first] ** 2 + error**2) ** 0.5:
-                first = i
-            ranks[i] = first + 1
-        return ranks
+        return self._ranking.ranks
 
-    def credible_set(self, level: float = 0.95) -> list[Fit]:
+    @property
+    def tied_with_best(self) -> int:
+        return int(np.count_nonzero(self.ranks == 1)) - 1
+
+    def credible_set(self, level: float = 0.95) -> list[Fit[Model]]:
         """The fewest models that hold this much probability."""
-        return self.fits[: np.searchsorted(np.cumsum(self.probabilities), level - 1e-12) + 1]
+        return self.fits[: self._ranking.credible_count(level)]
 
     def log_bayes_factor(self, first: int | str, second: int | str) -> float:
-        return self[first].log_evidence - self[second].log_evidence
-
-    def _grouped(self, labels: Iterable[Any]) -> dict[Any, tuple[float, float]]:
-        members = defaultdict(list)
-        for index, label in enumerate(labels):
-            members[label].append(index)
-        members.pop(None, None)
-        totals = {label: min(float(self.probabilities[rows].sum()), 1.0) for label, rows in members.items()}
-        return {
-            label: (totals[label], float(self._uncertainty(totals[label], self._variances[members[label]].sum())))
-            for label in sorted(members, key=lambda label: (isinstance(label, str), label))
-        }
+        log_evidences = self._ranking.log_evidences
+        return float(log_evidences[self._position(first)] - log_evidences[self._position(second)])
 
     @functools.cached_property
-    def _marginals(self) -> dict[str, dict[Any, tuple[float, float]]]:
-        choices = [fit.model.choices for fit in self]
-        variables = dict.fromkeys(name for made in sorted(choices, key=len, reverse=True) for name in made)
-        return {name: self._grouped(made.get(name) for made in choices) for name in variables}
+    def _marginals(self) -> dict[str, dict[Choice, Probability]]:
+        return self._ranking.marginals([fit.model.choices for fit in self])
 
     @property
-    def marginals(self) -> dict[str, dict[int | str, float]]:
+    def marginals(self) -> dict[str, dict[Choice, float]]:
         """The probability of each value of each `vary` variable. Members that do not use it hold the rest."""
-        return {name: {value: p for value, (p, _) in found.items()} for name, found in self._marginals.items()}
+        return {name: {choice: p.value for choice, p in found.items()} for name, found in self._marginals.items()}
 
     @property
-    def marginal_errors(self) -> dict[str, dict[int | str, float]]:
-        return {name: {value: e for value, (_, e) in found.items()} for name, found in self._marginals.items()}
+    def marginal_errors(self) -> dict[str, dict[Choice, float]]:
+        return {name: {choice: p.error for choice, p in found.items()} for name, found in self._marginals.items()}
 
     @property
-    def files(self) -> dict[str, float]:
+    def files(self) -> dict[Choice, float]:
         """The probability of each file's models together."""
-        return {name: p for name, (p, _) in self._grouped(fit.model.family for fit in self).items()}
+        return {name: p.value for name, p in self._ranking.grouped(fit.model.family for fit in self).items()}
 
-    def _standings(self) -> Iterator[dict[str, Any]]:
-        tied, likely = np.bincount(self.ranks)[self.ranks] > 1, len(self.credible_set())
+    @property
+    def compares_files(self) -> bool:
+        """Whether the files' probabilities say more than the models' own."""
+        return 1 < len(self.files) < len(self)
+
+    def _standings(self) -> Iterator[Standing]:
+        sharing = np.bincount(self.ranks)[self.ranks]
+        likely = len(self.credible_set())
         for index, (fit, error) in enumerate(zip(self, self.probability_errors.tolist(), strict=True)):
-            yield {
-                "rank": int(self.ranks[index]),
-                "tied": bool(tied[index]),
-                "name": fit.name,
-                "probability": float(self.probabilities[index]),
-                "probability_error": error,
-                "in_95_set": index < likely,
-                "prior_probability": float(self.priors[index]),
-                "log_bayes_factor": fit.log_evidence - self.best.log_evidence,
-            }
+            yield Standing(
+                rank=int(self.ranks[index]),
+                tied=bool(sharing[index] > 1),
+                name=fit.name,
+                probability=float(self.probabilities[index]),
+                probability_error=error,
+                in_95_set=index < likely,
+                prior_probability=float(self.priors[index]),
+                log_bayes_factor=self.log_bayes_factor(index, 0),
+            )
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each model, with a column for each `vary` variable. Bayes factors are against the first."""
         import pandas as pd
 
         facts = ("log_evidence", "log_evidence_error", "max_log_likelihood", "aic", "bic", "solver_failures")
-        rows = zip(self._standings(), self, strict=True)
-        frame = pd.DataFrame(row | {name: getattr(fit, name) for name in facts} for row, fit in rows)
+        frame = pd.DataFrame(self._standings()).assign(**{name: [getattr(fit, name) for fit in self] for name in facts})
         choices = pd.DataFrame([fit.model.choices for fit in self], index=frame.index).convert_dtypes()
         return beside(frame, choices, "_choice")
 
@@ -184,8 +183,8 @@ class Selection(Averaging, Shown):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         models = [
-            fit.to_dict(in_full=False) | row | {"choices": fit.model.choices}
-            for fit, row in zip(self, self._standings(), strict=True)
+            fit.to_dict(in_full=False) | standing._asdict() | {"choices": fit.model.choices}
+            for fit, standing in zip(self, self._standings(), strict=True)
         ]
         best = self.best.to_dict()
         return {
@@ -193,7 +192,7 @@ class Selection(Averaging, Shown):
             "marginals": self.marginals,
             "marginal_errors": self.marginal_errors,
             "files": self.files,
-            "model_prior": self.model_prior,
+            "model_prior": str(self.model_prior),
             "errors": best["errors"],
             "goodness_of_fit": best["goodness_of_fit"],
             "failures": [{"name": name, "reason": reason} for name, reason in self.failures.items()],
@@ -204,25 +203,27 @@ class Selection(Averaging, Shown):
     def table(self, count: int = SHOWN_MODELS) -> Table:
         rows = [
             [
-                f"{'=' * row['tied']}{row['rank']}",
+                f"={standing.rank}" if standing.tied else str(standing.rank),
                 fit.name,
                 f"{fit.log_evidence:.2f} ± {fit.log_evidence_error:.2f}",
-                f"{row['log_bayes_factor']:.2f}",
-                f"{row['probability']:.3f} ± {row['probability_error']:.3f}",
-                "yes" * row["in_95_set"],
+                f"{standing.log_bayes_factor:.2f}",
+                f"{standing.probability:.3f} ± {standing.probability_error:.3f}",
+                "yes" if standing.in_95_set else "",
             ]
-            for fit, row in zip(self.fits[:count], self._standings(), strict=False)
+            for fit, standing in zip(self.fits[:count], self._standings(), strict=False)
         ]
         return Table(["rank", "model", "ln Z", "ln BF", "probability", "95% set"], rows, left=2)
 
     def marginal_table(self) -> Table:
-        groups: dict[str, Any] = self.marginals | ({"(file)": self.files} if 1 < len(self.files) < len(self) else {})
+        groups = self.marginals
+        if self.compares_files:
+            groups["(file)"] = self.files
         rows = []
         for name, found in groups.items():
             likely = sorted(found, key=found.__getitem__, reverse=True)[:SHOWN_VALUES]
-            shares = {value: p for value, p in found.items() if value in likely and p >= 5e-4}
-            shares |= {"not used": rest} if (rest := 1 - sum(found.values())) >= 5e-4 else {}
-            rows.append([name, "   ".join(f"{value}: {p:.1%}" for value, p in shares.items())])
+            shares = {value: p for value, p in found.items() if value in likely}
+            shares["not used"] = 1 - sum(found.values())
+            rows.append([name, "   ".join(f"{value}: {p:.1%}" for value, p in shares.items() if p >= LEAST_SHOWN)])
         return Table(["variable", "probability of its values"], rows, left=2)
 
     def failure_table(self, count: int = SHOWN_FAILURES) -> Table:
@@ -230,17 +231,18 @@ class Selection(Averaging, Shown):
         return Table(["failed model", "reason"], rows, left=2)
 
     def card(self) -> Card:
-        likely, tied = len(self.credible_set()), self.ranks.tolist().count(1) - 1
+        title = f"Ranking of {counted(len(self), 'model')}"
+        if len(self) > SHOWN_MODELS:
+            title += f", first {SHOWN_MODELS} shown"
+        best = f"{self.best.name}, with probability {self.probabilities[0]:.3f}"
+        if self.tied_with_best:
+            best += f", tied with {self.tied_with_best:,} more"
         facts = {
-            "best": f"{self.best.name}, with probability {self.probabilities[0]:.3f}"
-            + f", tied with {tied:,} more" * (tied > 0),
+            "best": best,
             "its fit": str(self.best.goodness),
-            "95% set": f"{likely:,} model{'s' * (likely > 1)}",
-            "errors": "" if self.best.model.is_noisy else self.best.errors.description,
-            "model prior": self.model_prior,
+            "95% set": counted(len(self.credible_set()), "model"),
+            "errors": self.best.observations.description.error_details,
+            "model prior": str(self.model_prior),
         }
         tables = [self.table(), self.marginal_table(), self.failure_table()]
-        title = f"Ranking of {len(self):,} model{'s' * (len(self) > 1)}" + f", first {SHOWN_MODELS} shown" * (
-            len(self) > SHOWN_MODELS
-        )
         return Card(title, facts, [table for table in tables if table.rows], self.warnings)

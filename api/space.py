@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
-from ..base.display import Card, Shown
+from ..base.display import Card, Shown, counted
 from ..base.errors import SojournError
 from ..compiler.language.space import MAX_MEMBERS
 from ..compiler.wiring import wiring
@@ -69,8 +69,7 @@ class ModelSpace(Sequence[Model], Shown):
         return len({wiring(definition) for definition in {model.definition for model in self}})
 
     def headline(self) -> str:
-        count = self.topologies
-        return f"{len(self):,} member{'s' * (len(self) != 1)} in {count:,} {'topology' if count == 1 else 'topologies'}"
+        return f"{counted(len(self), 'member')} in {counted(self.topologies, 'topology', 'topologies')}"
 
     def card(self) -> Card:
         facts = {name: ", ".join(map(str, values)) for name, values in self.variables.items()}

@@ -9,6 +9,10 @@ WIDTH = 110
 LONGEST_FACT = 600
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
@@ -32,7 +36,8 @@ class Table:
             return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(line("td", row) for row in self.rows)
-        return f"<table><thead>{line('th', self.header) * any(self.header)}</thead><tbody>{body}</tbody></table>"
+        head = line("th", self.header) if any(self.header) else ""
+        return f"<table><thead>{head}</thead><tbody>{body}</tbody></table>"
 
 
 @dataclass(frozen=True)

@@ -21,11 +21,6 @@ def write_csv(frame: "pd.DataFrame", target: Any, *, missing: str = "") -> None:
     safe.to_csv(target, index=False, na_rep=missing, lineterminator="\n")
 
 
-def beside(left: "pd.DataFrame", right: "pd.DataFrame", suffix: str) -> "pd.DataFrame":
-    """Our columns, then those that users named. A name that is taken gets the suffix."""
-    return left.join(right.rename(columns={name: name + suffix for name in left}))
-
-
 def _finite(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _finite(item) for key, item in value.items()}

@@ -1,4 +1,4 @@
-"""Equations -> a program for the solver, and the kernel that it runs on."""
+"""Equations -> a program for the solver."""
 
 import functools
 import itertools
@@ -7,23 +7,27 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.operations import OPCODES
 from ..runtime.parts import Kernel
-from ..runtime.program import TIME_REGISTER, Op, Program, Tapes
+from ..runtime.program import Program
+from ..runtime.tapes import FIRST_DATUM_REGISTER, LOAD, NUMBER, STORE, TIME_REGISTER, Tapes
 from . import graph
 from .equations.kinds import Equations, Kind, Loops
 from .graph import STEADY, Node, Value, apply
 from .network import Network
 
-_OPS = {op.name.lower(): int(op) for op in Op}
+Instruction = tuple[int, int, int, int]
 
 
 class Assembler:
     """Writes tapes. Whatever is steady is worked out once, in the setup, wherever it is used."""
 
-    def __init__(self) -> None:
-        self.registers = TIME_REGISTER + 1
-        self._setup: list[tuple[int, int, int, int]] = []
+    def __init__(self, inputs: int = 0, data_width: int = 0) -> None:
+        self.registers = FIRST_DATUM_REGISTER + data_width
+        self._inputs = inputs
+        self._setup: list[Instruction] = []
         self._constants: list[float] = []
+        self._settings: list[np.ndarray] = []
         self._steady: dict[Any, int] = {graph.TIME: TIME_REGISTER}  # by value, and by instruction
         self._stored: dict[Node, int] = {}
         self._watched: dict[int, int] = {}
@@ -38,47 +42,66 @@ class Assembler:
             return self._steady[value]
         if not isinstance(value, Node):
             self._steady[value] = self._new()
-            self._setup.append((Op.NUMBER, self._steady[value], len(self._constants), 0))
+            self._setup.append((NUMBER, self._steady[value], len(self._constants), 0))
             self._constants.append(value)
         elif value.level == STEADY:
-            self._write([value], self._setup, self._steady, self._steady.__contains__, int)
+            self._write([value], self._setup, self._steady, self._steady.__contains__, _same_row)
         else:
-            return self._stored.get(value) or self._stored.setdefault(value, self._new())
+            if value not in self._stored:
+                self._stored[value] = self._new()
+            return self._stored[value]
         return self._steady[value]
+
+    def _register(self, value: Value, done: dict[Any, int]) -> int:
+        return done[value] if value in done else self.coefficient(value)
+
+    def _computation(self, node: Node, done: dict[Any, int], source_row: Callable[[int], int]) -> tuple[int, int, int]:
+        """An instruction without its target."""
+        match node.op:
+            case "missing":
+                raise node.detail()
+            case "input" | "state":
+                return LOAD, source_row(node.detail), 0
+            case "scalar":
+                return NUMBER, node.detail, 0
+            case "setting":
+                self._settings.append(node.detail)
+                return LOAD, self._inputs + len(self._settings) - 1, 0
+        operands = [self._register(value, done) for value in node.arguments]
+        return OPCODES[node.op], operands[0], operands[-1]
 
     def _write(
         self,
         roots: Iterable[Value],
-        code: list[Any],
+        code: list[Instruction],
         done: dict[Any, int],
         known: Callable[[Node], bool],
         source_row: Callable[[int], int],
     ) -> None:
         for node in graph.ordered(roots, known):
-            if node.op == "missing":
-                raise node.detail()
-            if node.arguments:
-                operands = [done.get(value) or self.coefficient(value) for value in node.arguments]
-                line = (_OPS[node.op], operands[0], operands[-1])
-            else:
-                line = (Op.NUMBER, node.detail, 0) if node.op == "data" else (Op.LOAD, source_row(node.detail), 0)
-            if line not in done:
-                done[line] = self._new()
-                code.append((line[0], done[line], line[1], line[2]))
-            done[node] = done[line]
+            if node.op == "data":
+                done[node] = FIRST_DATUM_REGISTER + node.detail
+                continue
+            computation = self._computation(node, done, source_row)
+            if computation not in done:
+                opcode, a, b = computation
+                done[computation] = self._new()
+                code.append((opcode, done[computation], a, b))
+            done[node] = done[computation]
 
-    def _section(self, stores: Mapping[int, Value], source_row: Callable[[int], int]) -> list[Any]:
+    def _section(self, stores: Mapping[int, Value], source_row: Callable[[int], int]) -> list[Instruction]:
         """Every load comes before any store, so a section may write over its source."""
-        code: list[Any] = []
+        code: list[Instruction] = []
         done: dict[Any, int] = {}
         self._write(stores.values(), code, done, lambda node: node.level == STEADY or node is graph.TIME, source_row)
-        return code + [
-            (Op.STORE, row, r := done.get(value) or self.coefficient(value), r) for row, value in stores.items()
-        ]
+        return code + [(STORE, row, self._register(value, done), 0) for row, value in stores.items()]
+
+    def _watched_row(self, row: int) -> int:
+        return self._watched.setdefault(row, len(self._watched))
 
     def functions(self, values: Sequence[Value]) -> tuple[np.ndarray, list[range]]:
-        """A tape for each value, which must read nothing but data. Each stores its result in row 0."""
-        return _joined([self._section({0: value}, int) for value in values])
+        """A tape for each value, which must read nothing but scalars. Each stores its result in row 0."""
+        return _joined([self._section({0: value}, _same_row) for value in values])
 
     def tapes(
         self,
@@ -87,11 +110,9 @@ class Assembler:
         outputs: Sequence[Value],
     ) -> Tapes:
         """Call this last: it closes the setup."""
-        sections = [self._section(changes, int) for _, changes in events]
-        sections.append(
-            self._section(dict(enumerate(outputs)), lambda r: self._watched.setdefault(r, len(self._watched)))
-        )
-        stores = self._section({row: value for row, value in initial.items() if value != 0}, int)
+        sections = [self._section(changes, _same_row) for _, changes in events]
+        sections.append(self._section(dict(enumerate(outputs)), self._watched_row))
+        stores = self._section({row: value for row, value in initial.items() if value != 0}, _same_row)
         code, ranges = _joined([self._setup + stores, *sections])
         return Tapes(
             code=code,
@@ -100,11 +121,16 @@ class Assembler:
             setup=ranges[0],
             events=tuple((time, lines) for (time, _), lines in zip(events, ranges[1:], strict=False)),
             readout=ranges[-1],
+            settings=tuple(self._settings),
             watched=np.array(list(self._watched), np.int32),
         )
 
 
-def _joined(sections: Sequence[list[Any]]) -> tuple[np.ndarray, list[range]]:
+def _same_row(row: int) -> int:
+    return row
+
+
+def _joined(sections: Sequence[list[Instruction]]) -> tuple[np.ndarray, list[range]]:
     edges = itertools.accumulate(map(len, sections), initial=0)
     code = np.array([line for section in sections for line in section], np.int32).reshape(-1, 4)
     return code, list(itertools.starmap(range, itertools.pairwise(edges)))
@@ -132,23 +158,30 @@ def kernel_of(loops: Loops) -> Kernel:
     return _kernel(frozenset(loops))[1]
 
 
-def assemble(network: Network, equations: Equations, outputs: Sequence[Value], inputs: int) -> tuple[Program, Kernel]:
-    assembler = Assembler()
+def assemble(
+    network: Network, equations: Equations, outputs: Sequence[Value], inputs: int, data_width: int = 0
+) -> Program:
+    assembler = Assembler(inputs, data_width)
     order, kernel = _kernel(frozenset(equations.loops))
-    columns = [column for kind in order for entry in equations.loops[kind] for column in entry]
     table = [len(equations.loops[kind]) for kind in order]
-    table += [column if type(column) is int else assembler.coefficient(column) for column in columns]
+    reads_time = False
+    for kind in order:
+        is_row = kind.is_row()
+        for entry in equations.loops[kind]:
+            table += [c if row else assembler.coefficient(c) for c, row in zip(entry, is_row, strict=True)]
+            reads_time = reads_time or graph.TIME in entry
     floor = assembler.coefficient(if_valid(network, equations.floor))
-    program = Program(
+    return Program(
+        kernel=kernel,
         tapes=assembler.tapes(equations.initial, equations.events, outputs),
         table=np.array(table, np.int32),
         inputs=inputs,
+        data_width=data_width,
         states=equations.size,
         outputs=len(outputs),
         start=network.start,
         floor_register=floor,
         floor_follows_state=equations.floor_follows_state,
-        time_dependent=graph.TIME in columns,
+        time_dependent=reads_time,
         guarded=equations.guarded,
     )
-    return program, kernel

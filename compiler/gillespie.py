@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ..runtime.gillespie import Engine
@@ -14,23 +13,11 @@ from ..runtime.parts import Kernel
 from . import graph
 from .assembly import Assembler
 from .bounds import upper_bound
+from .codegen.unrolled import Unrolled
 from .flows import Counters, Flow
 from .graph import STEADY, Node, Value, apply
 
 MAX_UNROLLED = 700  # operations; beyond it, compiling takes seconds and a sparse update is about as fast
-
-
-@dataclass(frozen=True)
-class Unrolled:
-    """Names are ("x", counter), ("c", coefficient) or ("v", step)."""
-
-    counters: int
-    coefficients: int
-    steps: tuple[tuple[str, tuple[tuple[str, int], ...]], ...]  # (op, arguments)
-    rates: tuple[tuple[str, int], ...]
-    factors: tuple[tuple[tuple[int, int], ...], ...]
-    needs: tuple[tuple[tuple[int, int], ...], ...]
-    changes: tuple[tuple[tuple[int, int], ...], ...]
 
 
 def checked_rate(flow: Flow) -> Value:
@@ -86,7 +73,7 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     steady = [flow for flow in flows if not graph.reads_time(flow.rate)]
     flows = steady + timed
     laws = {f: _law(flow) for f, flow in enumerate(flows) if not _is_product(flow)}
-    now, later = graph.datum(-3), graph.datum(-2)
+    now, later = graph.scalar(-3), graph.scalar(-2)
     bound = graph.total(_gated(flow, upper_bound(_law(flow), now, later)) for flow in timed)
     roots = [*laws.values(), bound]
     used = [*(flow.rate for flow in flows), *roots, *(value for node in _varying(roots) for value in node.arguments)]
@@ -94,11 +81,11 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     slot: dict[Any, int] = {value: counters + index for index, value in enumerate(coefficients)}
     count = counters + len(coefficients) + 3
     slot |= {graph.TIME: count - 3, now: count - 3, later: count - 2} | {graph.state(i): i for i in range(counters)}
-    as_data: dict[Any, Value] = {value: graph.datum(index) for value, index in slot.items()}
+    on_tape: dict[Any, Value] = {value: graph.scalar(index) for value, index in slot.items()}
     for node in _varying(roots):
-        as_data[node] = apply(node.op, *(as_data[value] for value in node.arguments))
+        on_tape[node] = apply(node.op, *(on_tape[value] for value in node.arguments))
     assembler = Assembler()
-    code, tapes = assembler.functions([as_data[root] for root in roots])
+    code, tapes = assembler.functions([on_tape[root] for root in roots])
     tape_of = dict(zip(laws, tapes, strict=False))
     products = []
     for f, flow in enumerate(flows):
@@ -114,23 +101,28 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     first_leaf = 0
     while 7 * first_leaf + 8 < len(steady):
         first_leaf = 8 * (first_leaf + 1)
+    need_starts, needs = flattened([list(itertools.chain(*flow.needs)) for flow in flows], 2)
+    change_starts, changes = flattened([list(itertools.chain(*flow.change.items())) for flow in flows], 2)
+    reader_starts, flat_readers = flattened(readers)
+    ancestor_starts, ancestors = flattened([_ancestors({first_leaf + f for f in reading}) for reading in readers])
     tables = JumpTables(
-        0,
-        code,
-        counters,
-        count,
-        len(steady),
-        len(timed),
-        products,
-        *flattened([list(itertools.chain(*flow.needs)) for flow in flows], 2),
-        *flattened([list(itertools.chain(*flow.change.items())) for flow in flows], 2),
-        *flattened(readers),
-        first_leaf,
-        *flattened([_ancestors({first_leaf + f for f in reading}) for reading in readers]),
-        tapes[-1].start,
-        tapes[-1].stop,
-        0,
-        0,
+        code=code,
+        counters=counters,
+        value_count=count,
+        flows=len(steady),
+        timed_flows=len(timed),
+        products=products,
+        need_starts=need_starts,
+        needs=needs,
+        change_starts=change_starts,
+        changes=changes,
+        reader_starts=reader_starts,
+        readers=flat_readers,
+        first_leaf=first_leaf,
+        ancestor_starts=ancestor_starts,
+        ancestors=ancestors,
+        bound_start=tapes[-1].start,
+        bound_end=tapes[-1].stop,
     )
     return Engine(counters, tables=tables, registers=assembler.registers), [*coefficients, 0.0, 0.0, 1.0]
 
@@ -150,6 +142,7 @@ def _gated(flow: Flow, value: Value) -> Value:
 
 def _ancestors(nodes: set[int]) -> list[int]:
     found: list[int] = []
-    while nodes := {node // 8 - 1 for node in nodes} - {-1}:
+    while nodes:
+        nodes = {node // 8 - 1 for node in nodes} - {-1}
         found += sorted(nodes)
     return found

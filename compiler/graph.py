@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from ..runtime.operations import OPERATIONS
+
 # How often a node changes: once a solve, with the time or the data, or with the state.
 STEADY, TIMED, STATEFUL = range(3)
 
 
 class Node:
-    """An operation on values, or a leaf: "input", "state", "data", "time", or "missing" for a parameter with no value.
+    """An operation on values, or a leaf: one of those below, or "missing" for a parameter with no value.
 
     The operators drop zeros and ones. Users' expressions go through `apply`, which does not, so that the shape of a
     kernel never depends on a parameter's value.
@@ -27,13 +29,17 @@ class Node:
         return self if other == 0 else apply("add", self, other)
 
     def __sub__(self, other: "Value") -> "Value":
-        return self if other == 0 else 0.0 if other is self else apply("sub", self, other)
+        if other is self:
+            return 0.0
+        return self if other == 0 else apply("sub", self, other)
 
     def __rsub__(self, other: float) -> "Value":
         return -self if other == 0 else apply("sub", other, self)
 
     def __mul__(self, other: "Value") -> "Value":
-        return 0.0 if other == 0 else self if other == 1 else apply("mul", self, other)
+        if other == 0:
+            return 0.0
+        return self if other == 1 else apply("mul", self, other)
 
     def __truediv__(self, other: "Value") -> "Value":
         return self if other == 1 else apply("div", self, other)
@@ -61,41 +67,50 @@ def argument(position: int) -> Node:
     return Node("input", (), STEADY, position)
 
 
+def setting(values: np.ndarray) -> Value:
+    """A number for each condition of an experiment."""
+    return float(values[0]) if (values == values[0]).all() else Node("setting", (), STEADY, values)
+
+
+def known_values(value: Value) -> Any:
+    """A number, a setting's array of numbers, or None for a value that waits for run time."""
+    if not isinstance(value, Node):
+        return value
+    return value.detail if value.op == "setting" else None
+
+
+def known_numbers(value: Value) -> list[float]:
+    """The same as a list, which is empty for a value that waits."""
+    values = known_values(value)
+    return [] if values is None else np.ravel(values).tolist()
+
+
 def datum(column: int) -> Node:
+    """A number that comes with each reading."""
     return Node("data", (), TIMED, column)
+
+
+def scalar(position: int) -> Node:
+    """An entry of the plain numbers that a tape is run with."""
+    return Node("scalar", (), TIMED, position)
 
 
 def level(value: Value) -> int:
     return value.level if isinstance(value, Node) else STEADY
 
 
-_NUMPY: dict[str, Callable[..., Any]] = {
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-    "neg": np.negative,
-    "min": np.minimum,
-    "max": np.maximum,
-    "abs": np.abs,
-    "positive": lambda x: np.heaviside(x, 0.0),
-    "nonnegative": lambda x: np.where(x >= -1e-12, x, np.nan),
-    "sqrt": np.sqrt,
-    "exp": np.exp,
-    "log": np.log,
-    "sin": np.sin,
-    "cos": np.cos,
-    "power": np.power,
-    "species_power": lambda x, p: np.power(np.where(p % 1 == 0, x, np.maximum(x, 0)), p),
-}
+def _on_arrays(op: str, *arguments: Any) -> Any:
+    return OPERATIONS[op].on_arrays(*arguments)
 
 
 def apply(op: str, *arguments: Value) -> Value:
-    levels = [value.level for value in arguments if isinstance(value, Node)]
-    if levels:
-        return Node(op, arguments, max(levels))
+    """The operation of that name. It is worked out now if its arguments are known, in every condition."""
+    nodes = [value for value in arguments if isinstance(value, Node)]
+    if any(node.op != "setting" for node in nodes):
+        return Node(op, arguments, max(node.level for node in nodes))
     with np.errstate(all="ignore"):
-        return float(_NUMPY[op](*arguments))
+        result = _on_arrays(op, *map(known_values, arguments))
+    return setting(result) if nodes else float(result)
 
 
 def log(value: Value) -> Value:
@@ -123,7 +138,8 @@ def ordered(roots: Iterable[Value], known: Callable[[Node], bool] = lambda node:
         while stack:
             node, ready = stack.pop()
             if ready:
-                yield node  # type: ignore[misc]
+                assert isinstance(node, Node)
+                yield node
             elif isinstance(node, Node) and node not in seen and not known(node):
                 seen.add(node)
                 stack.append((node, True))
@@ -144,10 +160,12 @@ def compute(roots: Sequence[Value], *, inputs: Any = (), states: Any = (), time:
     def leaf(node: Node) -> Any:
         if node.op == "missing":
             raise node.detail()
-        return time if node is TIME else (states if node.op == "state" else inputs)[node.detail]
+        if node is TIME:
+            return time
+        return {"state": states, "input": inputs}[node.op][node.detail]
 
     with np.errstate(all="ignore"):
-        return substitute(roots, leaf, lambda op, *arguments: _NUMPY[op](*arguments))
+        return substitute(roots, leaf, _on_arrays)
 
 
 def evaluate(roots: Sequence[Value], inputs: np.ndarray, time: float | None = None) -> np.ndarray:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from ..base.errors import SojournError
+from ..runtime.operations import BY_SPELLING
 from ..runtime.priors import Prior
 from . import clocks, graph, noise
 from .clocks import Clock
@@ -15,7 +16,7 @@ from .language import syntax
 from .language.checker import Definition
 from .language.diagnostics import ModelError, Span
 from .language.syntax import Call, Expression, Name, Number
-from .language.vocabulary import OPERATORS, WAITS
+from .language.vocabulary import WAITS
 from .network import Channel, Check, Counts, Event, Network, Noise
 
 MAX_PHASES = 2_000
@@ -25,6 +26,12 @@ MAX_REACTANTS = 100
 def instantiate(definition: Definition, values: Mapping[str, Value]) -> Network:
     """`values` holds the `vary` numbers, and any parameters to set apart from the file."""
     return _Instantiation(definition, values).network()
+
+
+def _require_finite(value: Value, span: Span, what: str) -> None:
+    for number in graph.known_numbers(value):
+        if not math.isfinite(number):
+            raise ModelError(span, f"{what} is {number:g}.", "It must be a finite number.")
 
 
 def _is_monomial(value: Value) -> bool:
@@ -37,17 +44,15 @@ def _is_monomial(value: Value) -> bool:
 
 
 def _call(call: Call, arguments: list[Value]) -> Value:
-    op, first = OPERATORS.get(call.function, call.function), arguments[0]
+    op = BY_SPELLING[call.function].name
+    first = arguments[0]
     exponent = call.arguments[-1]
-    if op == "power" and isinstance(first, Node) and isinstance(exponent, Number) and exponent.value in range(1, 9):
-        return graph.fold("mul", [first] * int(exponent.value))
+    is_small_power = op == "power" and isinstance(exponent, Number) and exponent.value in range(1, 9)
+    if is_small_power and graph.known_values(first) is None:
+        return graph.fold("mul", [first for _ in range(round(graph.known_values(arguments[1])))])
     if op in ("power", "sqrt") and _is_monomial(first):
         return apply("species_power", first, arguments[1] if op == "power" else 0.5)
-    if op == "log10":
-        return (
-            apply("div", graph.log(first), math.log(10)) if isinstance(first, Node) or first <= 0 else math.log10(first)
-        )
-    return graph.fold(op, arguments) if op in ("min", "max") else apply(op, *arguments)
+    return apply(op, first) if len(arguments) == 1 else graph.fold(op, arguments)
 
 
 class _Instantiation:
@@ -60,7 +65,7 @@ class _Instantiation:
             for name, prior in definition.priors.items()
         }
         self.quantities |= {name: self.value(s.value) for name, s in definition.fixed.items() if name not in values}
-        self.quantities |= values
+        self.quantities |= {name: v if isinstance(v, Node) else float(v) for name, v in values.items()}
         for name, expression in definition.named.items():
             self.quantities[name] = self.value(expression)
 
@@ -76,31 +81,27 @@ class _Instantiation:
         return stack[0]
 
     def lookup(self, name: str) -> Value:
-        return (
-            graph.TIME
-            if name == "t"
-            else graph.state(self.index[name])
-            if name in self.index
-            else self.quantities[name]
-        )
+        if name == "t":
+            return graph.TIME
+        return graph.state(self.index[name]) if name in self.index else self.quantities[name]
 
     def constant(self, expression: Expression, what: str, *, finite: bool = True) -> float:
         value = self.value(expression)
         if isinstance(value, Node):
             raise ModelError(expression.span, f"{what} must be one number for the whole batch.", "Give it one value.")
-        if finite and not math.isfinite(value):
-            raise ModelError(expression.span, f"{what} is {value:g}.", "It must be a finite number.")
+        if finite:
+            _require_finite(value, expression.span, what)
         return value
 
     def require(self, value: Value, span: Span, problem: str, remedy: str = "") -> Value:
         """The value, checked as soon as it is known: now, before each solve, or in the kernel."""
-        check = Check(value, span, problem, remedy)
-        if not isinstance(value, Node):
-            check.enforce(value)
-        elif value.level == STEADY:
-            self.checks.setdefault(value, check)
-        else:
+        if graph.level(value) > STEADY:
             return apply("nonnegative", value)
+        check = Check(value, span, problem, remedy)
+        for number in graph.known_numbers(value):
+            check.enforce(number)
+        if graph.known_values(value) is None:
+            self.checks.setdefault(value, check)
         return value
 
     def network(self) -> Network:
@@ -132,7 +133,8 @@ class _Instantiation:
         value, what = self.value(species.mean), f"The initial amount of '{species.name.text}'"
         if counted:
             return self.require(value, species.mean.span, what + " is {:g}", "It must be finite and not negative.")
-        return value if isinstance(value, Node) else self.constant(species.mean, what)
+        _require_finite(value, species.mean.span, what)
+        return value
 
     def covariances(self) -> dict[tuple[int, int], Value]:
         given: dict[tuple[int, int], Value] = {}
@@ -158,12 +160,10 @@ class _Instantiation:
 
     def prior(self, prior: syntax.Prior) -> Prior:
         arguments = tuple(self.constant(argument, "A prior's argument") for argument in prior.law.arguments)
-        bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds] or [
-            -math.inf,
-            math.inf,
-        ]
+        bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds]
+        lower, upper = bounds or (-math.inf, math.inf)
         try:
-            return Prior(prior.law.function, arguments, (bounds[0], bounds[1]))
+            return Prior(prior.law.function, arguments, (lower, upper))
         except SojournError as error:
             raise ModelError(prior.span, str(error)) from None
 
@@ -171,7 +171,7 @@ class _Instantiation:
         arguments = tuple(map(self.value, call.arguments))
         for position in noise.POSITIVE_ARGUMENTS[call.function]:
             span, problem = call.arguments[position].span, f"This argument of '{call.function}' is {{:g}}"
-            if arguments[position] == 0:
+            if 0 in graph.known_numbers(arguments[position]):
                 raise ModelError(span, problem.format(0) + ".", "It must be positive and finite.")
             self.require(arguments[position], span, problem, "It must be positive and finite.")
         return Noise(call.span, call.function, arguments)
@@ -193,7 +193,7 @@ class _Instantiation:
     def channel(self, reaction: syntax.Reaction) -> Channel:
         sides, law = (self.counts(reaction.reactants), self.counts(reaction.products)), reaction.law
         names = list(self.index)
-        written = (" + ".join(f"{f'{n} ' * (n > 1)}{names[s]}" for s, n in side.items()) or "0" for side in sides)
+        written = (syntax.written_side({names[s]: n for s, n in side.items()}) for side in sides)
         make = functools.partial(Channel, reaction.label or " -> ".join(written), reaction.span, *sides)
         order = sum(sides[0].values())
         if order > MAX_REACTANTS:
@@ -216,7 +216,9 @@ class _Instantiation:
                 raise ModelError(law.arguments[1].span, f"The step count is {steps:g}.", remedy)
             return clocks.erlang(self.rate(law.arguments[0]) * float(round(steps)), round(steps))
         if law.function == "phasetype":
-            return self.phase_type(*law.arguments)  # type: ignore[arg-type]
+            alpha, matrix = law.arguments
+            assert isinstance(alpha, Call) and isinstance(matrix, Call)
+            return self.phase_type(alpha, matrix)
         parts, last = [self.clock(part) for part in law.arguments], law.function == "last"
         if (size := clocks.combined_size(parts, last=last)) > MAX_PHASES:
             raise ModelError(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime.operations import ROUNDING
 from ..runtime.priors import Prior
 from .clocks import Clock
 from .graph import Value, evaluate
@@ -50,7 +51,7 @@ class Check:
     remedy: str = ""
 
     def enforce(self, value: float, where: str = "") -> None:
-        if not -1e-12 <= value < np.inf:
+        if not -ROUNDING <= value < np.inf:
             raise ModelError(self.span, self.problem.replace("{:g}", f"{value:g}") + where + ".", self.remedy)
 
 
@@ -73,5 +74,7 @@ class Network:
     def enforce_checks(self, inputs: np.ndarray) -> None:
         """Raise the error of the first row of inputs that breaks a check."""
         values = evaluate([check.value for check in self.checks], inputs)
-        for row, column in np.argwhere(~((values >= -1e-12) & (values < np.inf)))[:1]:
-            self.checks[column].enforce(values[row, column], f" (parameter set {row + 1})" * (len(inputs) > 1))
+        broken = np.argwhere(~((values >= -ROUNDING) & (values < np.inf)))
+        if len(broken):
+            row, column = broken[0]
+            self.checks[column].enforce(values[row, column], f" (parameter set {row + 1})" if len(inputs) > 1 else "")

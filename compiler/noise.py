@@ -49,7 +49,7 @@ def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
         case "poisson", (mean,):
             residual = 2.0 * (apply("sqrt", measured) - apply("sqrt", mean))
             return measured * log(mean) - mean - _log_rising(1.0, measured), residual
-        case _, (mean, size):
+        case "negbinomial", (mean, size):
             ways = _log_rising(size, measured) - _log_rising(1.0, measured)
             density = ways - size * _log1p(mean / size) + measured * (log(mean) - log(size + mean))
             middle = 0.5 * (measured + mean) + 0.25
@@ -75,27 +75,42 @@ def _stirling(x: Value) -> Value:
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square * (1 / 1680 - square / 1188)))) / x
 
 
-def draw_all(noises: dict[str, Noise], arguments: np.ndarray, random: np.random.Generator) -> dict[str, np.ndarray]:
-    """Measurements, from the guarded arguments of each noise in turn; NaN where those are."""
+def draw_all(
+    noises: dict[str, Noise], arguments: np.ndarray, random: np.random.Generator, *, smooth: bool = False
+) -> dict[str, np.ndarray]:
+    """Measurements, from the guarded arguments of each noise in turn; NaN where those are.
+
+    With `smooth`, random numbers are shared along the last axis where the family allows it, so that bands over time
+    do not jitter.
+    """
     rows = iter(arguments)
-    return {name: _draw(noise, [next(rows) for _ in noise.arguments], random) for name, noise in noises.items()}
+    return {name: _draw(noise, [next(rows) for _ in noise.arguments], random, smooth) for name, noise in noises.items()}
 
 
-def _draw(noise: Noise, arguments: list[np.ndarray], random: np.random.Generator) -> np.ndarray:
+def _draw(noise: Noise, arguments: list[np.ndarray], random: np.random.Generator, smooth: bool) -> np.ndarray:
     known = ~np.isnan(arguments[0])
-    given = [values[known] for values in arguments]
+    given = [np.where(known, values, 1.0) for values in arguments]
     if any((given[position] <= 0).any() for position in POSITIVE_ARGUMENTS[noise.family]):
         raise ModelError(noise.span, "The spread of this noise is not positive.", "Check its parameters.")
+
+    def shared(shape_parameter: np.ndarray) -> np.ndarray:
+        first = shape_parameter[..., :1]
+        return first if smooth and (shape_parameter == first).all() else shape_parameter
+
     match noise.family, given:
-        case "normal", (mean, sd):
-            drawn = random.normal(mean, sd)
-        case "lognormal", (mean, sd):
-            drawn = random.lognormal(mean, sd)
+        case "normal" | "lognormal", (mean, sd):
+            drawn = mean + sd * random.standard_normal((*known.shape[:-1], 1) if smooth else known.shape)
+            drawn = np.exp(drawn) if noise.family == "lognormal" else drawn
         case "student_t", (nu, mean, scale):
-            drawn = mean + scale * random.standard_t(nu)
-        case _, (mean, *size):
-            mean = random.gamma(size[0], mean / size[0]) if size else mean
-            drawn = np.where(mean < _HUGE_COUNT, random.poisson(np.minimum(mean, _HUGE_COUNT)), np.rint(mean))
-    measured = np.full(known.shape, np.nan)
-    measured[known] = drawn
-    return measured
+            drawn = mean + scale * random.standard_t(shared(nu))
+        case "poisson", (mean,):
+            drawn = _poisson(mean, random)
+        case "negbinomial", (mean, size):
+            drawn = _poisson(random.standard_gamma(shared(size)) * (mean / size), random)
+        case _:
+            raise AssertionError(noise.family)
+    return np.where(known, drawn, np.nan)
+
+
+def _poisson(mean: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    return np.where(mean < _HUGE_COUNT, random.poisson(np.minimum(mean, _HUGE_COUNT)), np.rint(mean))

@@ -7,9 +7,7 @@ that fails its checksum is rebuilt. Loading needs LLVM's linker but not Numba, w
 import ctypes
 import functools
 import hashlib
-import importlib.metadata
 import os
-import sys
 import threading
 import warnings
 from collections.abc import Callable
@@ -20,8 +18,8 @@ import llvmlite.binding as llvm
 import platformdirs
 
 from ..base.errors import SojournWarning
+from .toolchain import toolchain_digest
 
-_PACKAGE = Path(__file__).parents[1]
 _ENTRY_FILES = "[0-9a-f]" * 32
 _loaded: dict[tuple[str | None, str], "MachineCode"] = {}
 _loading = threading.RLock()
@@ -62,27 +60,13 @@ def clear() -> None:
             path.unlink(missing_ok=True)
 
 
-@functools.cache
-def _toolchain() -> bytes:
-    """A digest of the code generators, the compiled runtime, the tools and the CPU."""
-    digest = hashlib.sha256()
-    shared = (f"runtime/{name}.py" for name in ("layout", "plan", "jump_plan", "program", "parts"))
-    for pattern in ("compiler/codegen/*.py", "templates/*.py.jinja", "runtime/native/*.py", *shared):
-        for path in sorted(_PACKAGE.glob(pattern)):
-            digest.update(path.read_bytes())
-    tools = [importlib.metadata.version(name) for name in ("numba", "llvmlite", "sympy")]
-    cpu = [llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
-    overrides = [os.environ.get(f"NUMBA_{name}") for name in ("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT")]
-    digest.update(repr((tools, cpu, overrides, sys.version_info[:2])).encode())
-    return digest.digest()
-
-
 def machine_code(description: str, build: Callable[[], Any]) -> MachineCode:
     """The code that `description` identifies. On a miss, `build` must return Numba's compile result."""
     place = (os.environ.get("SOJOURN_CACHE_DIR"), description)
     with _loading:
         if place not in _loaded:
-            path = cache_folder() / f"{hashlib.sha256(_toolchain() + description.encode()).hexdigest()[:32]}.kernel"
+            key = hashlib.sha256(toolchain_digest() + description.encode()).hexdigest()[:32]
+            path = cache_folder() / f"{key}.kernel"
             symbol, _, object_file = (_read(path) or _build_once(path, build)).partition(b"\n")
             _loaded[place] = MachineCode(symbol.decode(), object_file)
         return _loaded[place]

@@ -1,20 +1,20 @@
 """Runs a block of Gillespie trajectories over one span of time, on threads."""
 
-import functools
 import threading
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..base.errors import SojournError
-from . import jump_plan as rows
 from . import parts
+from .cache import MachineCode
 from .jump_plan import JumpPlan, JumpTables
-from .layout import LANES, Packed, aligned_rows
+from .layout import LANES, Packed
 from .memory import require_memory
+from .native import workspace as rows
+from .native.workspace import JumpSizes, jump_workspace
 from .threads import Spreader
 
-MAX_JUMPS = 2_000_000_000
 STEPS_A_CALL = 1 << 19  # few enough for Ctrl-C to be seen at once
 PROJECT_AFTER = 30_000_000  # jumps; a shorter burst may still die down
 PATH_ROWS = 1 << 14
@@ -36,20 +36,8 @@ class Engine:
     tables: JumpTables | None = None
     registers: int = 0
 
-    @functools.cached_property
-    def _sparse(self) -> tuple[Packed, int]:
-        assert self.tables is not None
-        scratch_at = rows.VALUES + (self.tables.value_count + self.counters) // LANES + 1
-        registers_at = scratch_at + 4 + self.tables.first_leaf + 1
-        interpreter = parts.interpreter(dual=False).address if len(self.tables.code) > 2 else 0
-        tables = self.tables._replace(interpreter=interpreter, scratch_at=scratch_at, registers_at=registers_at)
-        return Packed(tables), registers_at + self.registers
-
-    def load(self, coefficients: int) -> tuple[int, int, int, int]:
-        """The addresses of the code and of its tables, the runs that it holds, and the rows that it works in."""
-        if self.kernel:
-            return self.kernel.code().address, 0, LANES, rows.VALUES + 2 * self.counters + coefficients
-        return parts.part("sparse_jumps").address, self._sparse[0].address, 1, self._sparse[1]
+    def code(self) -> MachineCode:
+        return self.kernel.code() if self.kernel else parts.sparse_jumps()
 
 
 @dataclass(eq=False)
@@ -70,18 +58,37 @@ class Block:
     def __post_init__(self) -> None:
         self.samples = np.empty((len(self.states), len(self.times), len(self.watched)))
         self._abandoned = threading.Event()
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        tables = self.engine.tables
+        self._width = 1 if tables else LANES
+        self._path_capacity = PATH_ROWS if self.record_paths else 0
+        sizes = JumpSizes(
+            runs=self._width,
+            counters=self.engine.counters,
+            coefficients=self.coefficients.shape[1],
+            first_leaf=tables.first_leaf if tables else 0,
+            registers=self.engine.registers,
+            path_values=self._path_capacity * (2 + len(self.watched)),
+        )
+        self._workspace, self._regions = jump_workspace(sizes)
+        self._tables = None  # the block holds them for as long as its threads read them
+        if tables:
+            has_tapes = len(tables.code) > 2
+            interpreter = parts.interpreter(dual=False).address if has_tapes else 0
+            self._tables = Packed(tables._replace(interpreter=interpreter, regions=self._regions))
 
     def advance(self, start: float, end: float, samples: range, key: int) -> None:
-        engine, tables, width, used = self.engine.load(self.coefficients.shape[1])
         plan = JumpPlan(
-            engine=engine,
-            tables=tables,
-            width=width,
+            engine=self.engine.code().address,
+            tables=self._tables.address if self._tables else 0,
+            width=self._width,
             counters=self.engine.counters,
             states=self.states,
             coefficient_count=self.coefficients.shape[1],
             coefficients=self.coefficients,
-            coefficient_stride=self.coefficients.shape[1] * (len(self.coefficients) > 1),
+            coefficient_stride=self.coefficients.shape[1] if len(self.coefficients) > 1 else 0,
             key=key,
             start=start,
             end=end,
@@ -92,8 +99,8 @@ class Block:
             watched_count=len(self.watched),
             samples=self.samples,
             sample_stride=self.samples[0].size,
-            path_capacity=PATH_ROWS * self.record_paths,
-            path_at=used,
+            path_capacity=self._path_capacity,
+            path_region=self._regions.path,
         )
         packed = Packed(plan)
 
@@ -112,20 +119,22 @@ class Block:
 
     def _run(self, plan: JumpPlan, packed: Packed, first: int, stop: int) -> None:
         columns = 2 + plan.watched_count
-        work, address = aligned_rows(plan.path_at + plan.path_capacity * columns // LANES)
+        work, address = self._workspace.allocate()
         words = work.view(np.int64)
         progress = words[rows.PROGRESS]
         words[rows.RUN], work[rows.STOP] = -1, np.inf
         progress[rows.NEXT_RUN], progress[rows.END_RUN], progress[rows.FAILED_LANE] = first, stop, -1
-        drive, watchdog = parts.part("jump_driver").callable(3), _Watchdog(self, plan)
+        drive, watchdog = parts.jump_driver().callable(3), _Watchdog(self, plan)
         while not self._abandoned.is_set():
             progress[rows.STEPS_LEFT], progress[rows.PATH_LENGTH] = STEPS_A_CALL, 0
             drive(packed.address, address, stop - first)
             if self.record_paths:
-                self.paths.append(work[plan.path_at :].reshape(-1, columns)[: progress[rows.PATH_LENGTH]].copy())
+                recorded = work[plan.path_region :].ravel()[: progress[rows.PATH_LENGTH] * columns]
+                self.paths.append(recorded.reshape(-1, columns).copy())
                 remedy = "Record fewer runs or a shorter time."
                 require_memory(4 * len(self.paths) * self.paths[-1].nbytes, "Recording every jump", remedy)
-            if (lane := progress[rows.FAILED_LANE]) >= 0:
+            lane = progress[rows.FAILED_LANE]
+            if lane >= 0:
                 values = work[rows.VALUES :].ravel()[lane :: plan.width]
                 state = values[plan.counters + plan.coefficient_count :][: plan.counters]
                 time = values[plan.counters + plan.coefficient_count - 3] if plan.tables else plan.start
@@ -151,8 +160,9 @@ class _Watchdog:
                 continue
             pace = (jumps - earlier) / max(clock - then, 1e-290)
             self.marks[runs[lane]] = jumps, clock, pace
-            projects = jumps > PROJECT_AFTER and pace > 0.998 * old_pace
-            if jumps + projects * pace * (plan.end - clock) > self.block.max_jumps:
+            keeps_pace = jumps > PROJECT_AFTER and pace > 0.998 * old_pace
+            to_come = pace * (plan.end - clock) if keeps_pace else 0.0
+            if jumps + to_come > self.block.max_jumps:
                 counts = work[rows.VALUES :].ravel()[lane :: plan.width][: plan.counters]
                 raise SojournError(
                     f"The population runs away, or the rates are too fast: at t = {clock:.4g}, "

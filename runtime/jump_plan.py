@@ -3,13 +3,7 @@
 from typing import NamedTuple
 
 from .layout import Integers, Reals
-
-# The first rows of the workspace. A lane's clock is the time of the jump that it made last.
-CLOCK, STOP, RANDOM = 0, 1, 2  # four rows of generator state
-RUN, SAMPLE, JUMPS = 6, 7, 8  # for each lane: its run (-1 if idle), its next sample, its jumps so far
-PROGRESS = 9  # this row holds the scalars below
-NEXT_RUN, END_RUN, FINISHED, FAILED_LANE, PATH_LENGTH, STEPS_LEFT, FRESH = range(7)
-VALUES = 10  # from here: the counters, the coefficients, then the counters before the last jump
+from .native.workspace import JumpRegions
 
 
 class JumpPlan(NamedTuple):
@@ -34,13 +28,12 @@ class JumpPlan(NamedTuple):
     samples: Reals  # (runs, times, watched)
     sample_stride: int
     path_capacity: int  # if not zero, every jump is recorded in the workspace, as (run, time, watched...)
-    path_at: int
+    path_region: int
 
 
 class JumpTables(NamedTuple):
     """A network for the engine that updates only what a jump changes. Its values are counters, then coefficients."""
 
-    interpreter: int
     code: Integers
     counters: int
     value_count: int  # the last three are the time, the end of the look-ahead, and the constant one
@@ -61,5 +54,6 @@ class JumpTables(NamedTuple):
     ancestors: Integers  # for each counter, the nodes above its readers, deepest first
     bound_start: int  # the tape that bounds the sum of the timed flows over the look-ahead
     bound_end: int
-    scratch_at: int
-    registers_at: int
+    # These two are filled in for each block of runs.
+    interpreter: int = 0
+    regions: JumpRegions = JumpRegions(0, 0, 0, 0, 0, 0, 0)

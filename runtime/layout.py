@@ -11,25 +11,34 @@ ROW_BYTES = 8 * LANES
 
 # Compiled code sees these fields as pointers.
 Integers = Annotated[Any, "int32"]
+Addresses = Annotated[Any, "int64"]
 Reals = Annotated[Any, "float64"]
 
 
 class Packed:
-    """A record laid out for compiled code. It keeps alive the arrays that it points to."""
+    """A record laid out for compiled code, with any records inside it laid out in place.
+
+    It keeps alive the arrays that it points to. Whoever passes on its address must keep it alive in turn.
+    """
 
     def __init__(self, record: NamedTuple) -> None:
-        self._arrays = []
+        self._arrays: list[np.ndarray] = []
+        self._words = np.array(self._words_of(record), dtype=np.int64)
+        self.address = address(self._words)
+
+    def _words_of(self, record: Any) -> list[int]:
         words = []
         for value, kind in zip(record, type(record).__annotations__.values(), strict=True):
-            if kind is float:
-                words.append(struct.unpack("q", struct.pack("d", value))[0])
-            elif kind is int:
+            if kind is int:
                 words.append(value)
+            elif kind is float:
+                words.append(struct.unpack("q", struct.pack("d", value))[0])
+            elif isinstance(kind, type):
+                words += self._words_of(value)
             else:
                 self._arrays.append(np.ascontiguousarray(value, dtype=kind.__metadata__[0]))
                 words.append(address(self._arrays[-1]))
-        self._words = np.array(words, dtype=np.int64)
-        self.address = address(self._words)
+        return words
 
 
 def address(array: np.ndarray) -> int:

@@ -1,6 +1,5 @@
-"""The solver's compiled parts, each built on first use and then cached."""
+"""The compiled parts of the solver and of the Gillespie simulator, each built on first use and then cached."""
 
-import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -8,25 +7,64 @@ from typing import Any
 from .cache import MachineCode, machine_code
 
 
-def _native(name: str) -> Any:
-    return importlib.import_module(f".native.{name}", __package__)
+def _row_type(dual: bool) -> Any:
+    from .native.pointers import DualRows, Rows
 
-
-def _rows(dual: bool) -> Any:
-    return _native("pointers").DualRows if dual else _native("pointers").Rows
+    return DualRows if dual else Rows
 
 
 def interpreter(*, dual: bool) -> MachineCode:
-    return machine_code(f"interpreter {dual}", lambda: _native("interpreter").build(_rows(dual)))
+    def build() -> Any:
+        from .native import interpreter
+
+        return interpreter.build(_row_type(dual))
+
+    return machine_code(f"interpreter {dual}", build)
 
 
 def driver(*, dual: bool) -> MachineCode:
-    return machine_code(f"driver {dual}", lambda: _native("driver").build(_rows(dual)))
+    def build() -> Any:
+        from .native import driver
+
+        return driver.build(_row_type(dual))
+
+    return machine_code(f"driver {dual}", build)
 
 
-def part(name: str) -> MachineCode:
-    """The entry point of a module of `native` that has only one form."""
-    return machine_code(name, lambda: _native(name).build())
+def explicit_stepper() -> MachineCode:
+    def build() -> Any:
+        from .native import explicit
+
+        return explicit.build()
+
+    return machine_code("explicit", build)
+
+
+def implicit_stepper() -> MachineCode:
+    def build() -> Any:
+        from .native import implicit
+
+        return implicit.build()
+
+    return machine_code("implicit", build)
+
+
+def jump_driver() -> MachineCode:
+    def build() -> Any:
+        from .native import jump_driver
+
+        return jump_driver.build()
+
+    return machine_code("jump_driver", build)
+
+
+def sparse_jumps() -> MachineCode:
+    def build() -> Any:
+        from .native import sparse_jumps
+
+        return sparse_jumps.build()
+
+    return machine_code("sparse_jumps", build)
 
 
 @dataclass(frozen=True)
@@ -40,6 +78,6 @@ class Kernel:
         def build() -> Any:
             namespace: dict[str, Any] = {"__name__": __name__}
             exec(compile(self.source(), "<sojourn kernel>", "exec"), namespace)
-            return namespace["build"](_rows(dual))
+            return namespace["build"](_row_type(dual))
 
         return machine_code(f"kernel {dual} {self.structure}", build)

@@ -3,12 +3,13 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from .layout import Integers, Reals
+from .layout import Addresses, Integers, Reals
+from .native.workspace import SolverRegions, SolverSizes
 
 
 class Status(IntEnum):
     OK = 0
-    STIFF = 1  # left the explicit method; never seen outside the solver
+    UNSOLVED = 1  # not begun, or too stiff for the explicit method; never seen outside the solver
     INVALID = 2
     NOT_FINITE = 3
     STEP_TOO_SMALL = 4
@@ -28,45 +29,37 @@ REASONS = {
 
 
 class Plan(NamedTuple):
-    """One program on one set of times. Sizes count rows of lanes; a dual number takes two."""
+    """One program on one schedule. Each lane has its own vector of inputs and its own condition."""
 
+    sizes: SolverSizes
+    regions: SolverRegions
     kernel: int
     interpreter: int
+    explicit_stepper: int
+    implicit_stepper: int  # zero until a lane needs it
+    sparsity: int
     table: Integers
     code: Integers
     constants: Reals
-    inputs: int
-    states: int
-    outputs: int  # for each reading
     setup_end: int
     readout_start: int
     readout_end: int
     floor_register: int
     floor_follows_state: int
     watched: Integers
-    watched_count: int
     guarded: Integers
     guarded_count: int
     tolerance: float
-    longest_step: float
-    # The solve runs in segments: segment s spans bounds[s : s + 2], and segments[4 * s :] holds its range of times and
-    # the range of the event's code that precedes it.
-    segment_count: int
-    bounds: Reals
+    fewest_steps: int  # over the whole span; zero unless the kernel reads the time
+    # What the conditions share, and then a row for each. `Schedule` explains them.
     segments: Integers
-    times: Reals  # sorted and distinct
-    # A reading is one requested row. Those at time j are readings[first_reading[j] : first_reading[j + 1]].
-    reading_count: int
     first_reading: Integers
-    readings: Integers
-    data: Reals  # (readings, data_width)
-    data_width: int
-    # Where each part of the workspace starts. The registers come first.
-    inputs_at: int
-    state_at: int
-    samples_at: int
-    outputs_at: int
-    scratch_at: int
+    settings: Reals
+    bounds: Reals
+    times: Reals
+    data: Reals
+    is_scored: int  # else the results are the outputs of the only condition
+    scores: Addresses
 
 
 class Score(NamedTuple):
@@ -85,6 +78,7 @@ class Score(NamedTuple):
     values: Reals
     row_starts: Integers
     weights: Reals
+    first_residual: int = 0  # among those of all the conditions
 
 
 class Sparsity(NamedTuple):

@@ -22,17 +22,17 @@ PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
 }
 _POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate"}
 
-Curve = Callable[[Any], Any]
+Function = Callable[[Any], Any]
 
 
 @dataclass(frozen=True)
 class _Tails:
     """The mass below and above a point, and their inverses. Each is accurate where it is small."""
 
-    below: Curve
-    above: Curve
-    from_below: Curve
-    from_above: Curve
+    below: Function
+    above: Function
+    from_below: Function
+    from_above: Function
 
     def of_logarithm(self) -> "_Tails":
         return _Tails(
@@ -106,12 +106,14 @@ class Prior:
         for name, value in zip(PRIOR_ARGUMENTS[self.family], self.arguments, strict=True):
             positive = name in _POSITIVE or self.family == "loguniform"
             if not math.isfinite(value) or (positive and value <= 0):
-                raise SojournError(f"The prior's {name} must be {'positive and ' * positive}finite, not {value:g}.")
+                rule = "positive and finite" if positive else "finite"
+                raise SojournError(f"The prior's {name} must be {rule}, not {value:g}.")
         if not self.support[0] < self.support[1]:
             raise SojournError("The prior's lower bound must be below its upper bound.")
 
     def __str__(self) -> str:
-        bounds = f" in [{self.truncation[0]:g}, {self.truncation[1]:g}]" * any(map(math.isfinite, self.truncation))
+        lower, upper = self.truncation
+        bounds = f" in [{lower:g}, {upper:g}]" if math.isfinite(lower) or math.isfinite(upper) else ""
         return f"{self.family}({', '.join(f'{value:g}' for value in self.arguments)}){bounds}"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -163,7 +165,7 @@ class Prior:
             share = (tails.below(value) - below) / mass if below < 0.5 else 1 - (tails.above(value) - above) / mass
         return np.clip(share, 0, 1)
 
-    def log_shape(self, value: Any, log: Curve) -> Any:
+    def log_shape(self, value: Any, log: Function) -> Any:
         """The log-density up to a constant, in any arithmetic that comes with its own `log`."""
         a, b = self.arguments[0], self.arguments[-1]
         match self.family:
@@ -184,7 +186,7 @@ class Prior:
         return 0.0
 
 
-def bends(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
+def relative_curvature(priors: Sequence[Prior], z: np.ndarray) -> np.ndarray:
     """The second derivative of `from_normal` over its first; zero where rounding hides them."""
     low, middle, high = from_normal(priors, np.concatenate([z - 0.05, z, z + 0.05])).reshape(3, *z.shape)
     with np.errstate(all="ignore"):

@@ -1,230 +1,239 @@
-"""Solves a program for many input vectors at a fixed set of times."""
+"""Solves a program on one schedule, for many vectors of inputs."""
 
 import functools
 import math
 import threading
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..base.errors import SojournError
 from . import parts, sparsity
-from .layout import LANES, ROW_BYTES, Packed, address, aligned_rows
+from .layout import LANES, ROW_BYTES, Packed, address
 from .memory import require_memory
-from .plan import Plan, Score, Status
-from .program import Program
+from .native.workspace import SolverSizes, solver_workspace
+from .plan import Plan, Score, Sparsity, Status
+from .schedule import Schedule
 from .threads import Spreader
 
-DEFAULT_TOLERANCE = 1e-6
-SAMPLE_ROWS = 1 << 16  # a segment ends when its samples fill this many rows
+FEWEST_STEPS = 200  # if a rate reads the time: a quiet state says nothing of a pulse to come
+MOST_VECTORS_IN_A_CHUNK = 256  # the stiff tasks of a chunk share the lanes of the implicit method
+MOST_TASKS_IN_A_CHUNK = 4_096
 
 
-def checked_times(times: Any, start: float) -> np.ndarray:
-    try:
-        values = np.atleast_1d(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
-        raise SojournError("The times must be numbers.") from None
-    if values.ndim != 1 or not values.size or not np.isfinite(values).all():
-        raise SojournError("The times must be a list of one or more finite numbers.")
-    if values.min() < start:
-        raise SojournError(
-            f"Time {values.min():g} is before the model's start, {start:g}. Move the start with 'start at'."
-        )
-    return values
+class Scores:
+    """How the outputs of each condition of a schedule make its log-likelihood."""
+
+    def __init__(self, schedule: Schedule, scores: Sequence[Score]) -> None:
+        """Each score counts outputs in the order in which its timeline was given the readings."""
+        self.residual_counts = [score.residual_count for score in scores]
+        self.packed = []
+        outputs = schedule.program.outputs
+        first = 0
+        for places, score in zip(schedule.places, scores, strict=True):
+            place = (outputs * places[:, None] + np.arange(outputs)).ravel()
+            placed = score._replace(terms=place[score.terms], picks=place[score.picks], first_residual=first)
+            self.packed.append(Packed(placed))
+            first += score.residual_count
 
 
-def _segments(program: Program, times: np.ndarray, most: int) -> tuple[list[float], list[int]]:
-    """Cut at every event, and after `most` times. A time on a cut belongs to the segment after it."""
-    cuts = [(program.start, range(0)), *(event for event in program.tapes.events if event[0] <= times[-1])]
-    cuts = sorted(cuts + [(float(time), range(0)) for time in times[most::most]], key=lambda cut: cut[0])
-    firsts = [*np.searchsorted(times, [time for time, _ in cuts]).tolist(), len(times)]
-    words = [word for s, (_, code) in enumerate(cuts) for word in (firsts[s], firsts[s + 1], code.start, code.stop)]
-    return [*(time for time, _ in cuts), times[-1]], words
-
-
-def _neighbourly(inputs: np.ndarray) -> np.ndarray | None:
+def _like_together(inputs: np.ndarray) -> np.ndarray | None:
     """An order in which like vectors share a batch, so that lanes wait less for each other; if there are enough."""
     count, size = inputs.shape
-    if count < 256 or not size or (bins := int(min(count / 4, 60_000) ** (1 / size))) < 2:
+    if count < 256 or not size:
+        return None
+    bins = min(int(min(count / 4, 60_000) ** (1 / size)), 16)
+    if bins < 2:
         return None
     columns = np.ascontiguousarray(inputs.T)
-    edges = np.sort(columns[:, :128])[:, np.arange(1, min(bins, 16)) * 128 // min(bins, 16)]
+    edges = np.sort(columns[:, :128])[:, np.arange(1, bins) * 128 // bins]
     cells = np.zeros(count, np.uint16)
     for column, cuts in zip(columns, edges, strict=True):
         cells = cells * np.uint16(len(cuts) + 1) + (column > cuts[:, None]).sum(axis=0, dtype=np.uint16)
     return cells.argsort(kind="stable")
 
 
-class Solver:
-    """With `dual`, every input and result is followed by its slope along the caller's direction."""
+class _PreparedCall(NamedTuple):
+    """A call of the driver with its arguments in place, and the arrays that they point to."""
+
+    run: Callable[[], int]
+    inputs: np.ndarray
+    results: np.ndarray
+    statuses: np.ndarray
+
+
+class _ThreadMemory(threading.local):
+    def __init__(self) -> None:
+        self.workspace: tuple[np.ndarray, int] | None = None
+        self.calls: dict[int, _PreparedCall] = {}  # by the number of vectors
+
+
+class _Driver:
+    """The compiled driver with one plan. While a caller holds it, all the memory that the plan points to is alive."""
 
     def __init__(
-        self,
-        program: Program,
-        kernel: parts.Kernel,
-        times: Any,
-        *,
-        data: np.ndarray | None = None,
-        score: Score | None = None,
-        tolerance: float = DEFAULT_TOLERANCE,
-        dual: bool = False,
+        self, schedule: Schedule, scores: Scores | None, tolerance: float, width: int, pattern: Sparsity | None = None
     ) -> None:
-        if not 1e-13 <= tolerance <= 1e-2:
-            raise SojournError(f"The tolerance must lie between 1e-13 and 1e-2, not {tolerance:g}.")
-        self._width = 2 if dual else 1
-        self._kernel = kernel
-        self._plan = self._make_plan(program, checked_times(times, program.start), data, tolerance)
-        self._packed = Packed(self._plan)
-        self._score = None if score is None else Packed(score)
-        self._residuals = 0 if score is None else score.residual_count
-        self._drive = parts.driver(dual=dual).callable(10)
-        self._explicit = parts.part("explicit").address
-        plan = self._plan
-        scratch = max(2 + 8 * plan.states + 3 * plan.watched_count, self._width * (self._residuals + 1))
-        self._rows = plan.scratch_at + scratch
-        require_memory(self._rows * ROW_BYTES, f"Solving {plan.states:,} equations at {plan.reading_count:,} times")
-        self._spreader = Spreader()
-        self._local = threading.local()
-
-    def _make_plan(self, program: Program, requested: np.ndarray, data: np.ndarray | None, tolerance: float) -> Plan:
-        tapes, width = program.tapes, self._width
-        readings = np.argsort(requested, kind="stable")
-        times, firsts = np.unique(requested[readings], return_index=True)
-        watched = (width * tapes.watched[:, None] + np.arange(width)).ravel()
-        # Cuts must not depend on the width, or gradients would come from other steps than values.
-        most = min(len(times), max(16, SAMPLE_ROWS // max(1, len(tapes.watched))))
-        bounds, segments = _segments(program, times, most)
-        sizes = [
-            tapes.registers,
-            program.inputs,
-            program.states,
-            most * len(tapes.watched),
-            len(requested) * program.outputs,
-        ]
-        inputs_at, state_at, samples_at, outputs_at, scratch_at = (width * np.cumsum(sizes)).tolist()
-        return Plan(
-            kernel=self._kernel.code(dual=width == 2).address,
-            interpreter=parts.interpreter(dual=width == 2).address,
+        program, tapes = schedule.program, schedule.program.tapes
+        dual = width == 2
+        self.sizes = _sizes(schedule, scores, width, pattern)
+        self._workspace, regions = solver_workspace(self.sizes)
+        what = f"Solving {self.sizes.states:,} equations at {self.sizes.readings:,} times"
+        require_memory(self._workspace.rows * ROW_BYTES, what)
+        self._scores = scores.packed if scores else []
+        self._pattern = Packed(pattern) if pattern else None
+        settings = np.zeros((*schedule.settings.shape, width))  # a setting has no slope
+        settings[..., 0] = schedule.settings
+        plan = Plan(
+            sizes=self.sizes,
+            regions=regions,
+            kernel=program.kernel.code(dual=dual).address,
+            interpreter=parts.interpreter(dual=dual).address,
+            explicit_stepper=parts.explicit_stepper().address,
+            implicit_stepper=parts.implicit_stepper().address if pattern else 0,
+            sparsity=self._pattern.address if self._pattern else 0,
             table=program.table,
             code=tapes.code,
             constants=tapes.constants,
-            inputs=width * program.inputs,
-            states=width * program.states,
-            outputs=width * program.outputs,
             setup_end=tapes.setup.stop,
             readout_start=tapes.readout.start,
             readout_end=tapes.readout.stop,
             floor_register=width * program.floor_register,
             floor_follows_state=program.floor_follows_state,
-            watched=watched,
-            watched_count=len(watched),
+            watched=(width * tapes.watched[:, None] + np.arange(width)).ravel(),
             guarded=[width * row for row in program.guarded],
             guarded_count=len(program.guarded),
             # Nonlinear dynamics can amplify local errors, so they are held tighter than the accuracy asked for.
             tolerance=tolerance / 10 if program.floor_follows_state else tolerance,
-            # A quiet state says nothing of a pulse to come, so steps must not leap far.
-            longest_step=(times[-1] - program.start) / 200 if program.time_dependent else math.inf,
-            segment_count=len(bounds) - 1,
-            bounds=bounds,
-            segments=segments,
-            times=times,
-            reading_count=len(requested),
-            first_reading=[*firsts.tolist(), len(requested)],
-            readings=readings,
-            data=[] if data is None else data,
-            data_width=0 if data is None else data.shape[1],
-            inputs_at=inputs_at,
-            state_at=state_at,
-            samples_at=samples_at,
-            outputs_at=outputs_at,
-            scratch_at=scratch_at,
+            fewest_steps=FEWEST_STEPS if program.time_dependent else 0,
+            segments=schedule.segments,
+            first_reading=schedule.first_reading,
+            settings=settings,
+            bounds=schedule.bounds,
+            times=schedule.times,
+            data=schedule.data,
+            is_scored=scores is not None,
+            scores=[score.address for score in self._scores],
         )
+        self._plan = Packed(plan)
+        self._drive = parts.driver(dual=dual).callable(7)
+        self._memory = _ThreadMemory()
+
+    def _arguments(self, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> tuple[int, ...]:
+        assert inputs.size == len(results) * self.sizes.inputs
+        if self._memory.workspace is None:
+            self._memory.workspace = self._workspace.allocate()
+        arrays = (address(inputs), address(results), results.shape[1], address(statuses))
+        return self._plan.address, self._memory.workspace[1], len(results), *arrays
+
+    def run(self, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> None:
+        self._drive(*self._arguments(inputs, results, statuses))
+
+    def run_prepared(self, inputs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        calls = self._memory.calls
+        if count not in calls:
+            arrays = (np.empty(inputs.shape), np.empty((count, self.sizes.width)), np.empty(count, np.int32))
+            calls[count] = _PreparedCall(functools.partial(self._drive, *self._arguments(*arrays)), *arrays)
+        run, given, results, statuses = calls[count]
+        given[...] = inputs
+        run()
+        return results, statuses
+
+
+def _sizes(schedule: Schedule, scores: Scores | None, width: int, pattern: Sparsity | None) -> SolverSizes:
+    program = schedule.program
+    conditions = len(schedule.times)
+    batches = max(1, min(MOST_VECTORS_IN_A_CHUNK, MOST_TASKS_IN_A_CHUNK // conditions) // LANES)
+    return SolverSizes(
+        width=width,
+        registers=width * program.tapes.registers,
+        inputs=width * program.inputs,
+        settings=width * len(program.tapes.settings),
+        states=width * program.states,
+        watched=width * len(program.tapes.watched),
+        outputs=width * program.outputs,
+        segments=len(schedule.segments),
+        times=schedule.times.shape[1],
+        times_in_a_segment=int((schedule.segments[:, 1] - schedule.segments[:, 0]).max()),
+        readings=schedule.data.shape[1],
+        data_width=program.data_width,
+        residuals=max(scores.residual_counts) if scores else 0,
+        conditions=conditions,
+        vectors_in_a_chunk=LANES * batches,
+        matrix=pattern.slots if pattern else 0,
+    )
+
+
+class Solver:
+    """With `dual`, every input and result is followed by its slope along the caller's direction."""
+
+    def __init__(
+        self, schedule: Schedule, tolerance: float, scores: Scores | None = None, *, dual: bool = False
+    ) -> None:
+        if not 1e-13 <= tolerance <= 1e-2:
+            raise SojournError(f"The tolerance must lie between 1e-13 and 1e-2, not {tolerance:g}.")
+        self._schedule = schedule
+        self._residual_count = sum(scores.residual_counts) if scores else 0
+        self._new_driver = functools.partial(_Driver, schedule, scores, tolerance, 2 if dual else 1)
+        self._driver = self._new_driver()
+        self._spreader = Spreader(len(schedule.times))
 
     def outputs(self, inputs: np.ndarray, workers: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
-        """The outputs, as (vectors, times, outputs), and a status for each vector."""
-        shape = (len(inputs), self._plan.reading_count, self._plan.outputs)
+        """The outputs of the only condition, as (vectors, readings, outputs), and a status for each vector."""
+        (places,) = self._schedule.places
+        shape = (len(inputs), len(places), self._driver.sizes.outputs)
         require_memory(8 * math.prod(shape), f"A result of {shape[0]:,} solutions at {shape[1]:,} times")
-        results, statuses = self._run(inputs, 0, shape[1] * shape[2], workers)
-        return results.reshape(shape), statuses
+        results, statuses = self._run(inputs, shape[1] * shape[2], workers)
+        is_in_order = (places[1:] > places[:-1]).all()
+        return results.reshape(shape) if is_in_order else results.reshape(shape)[:, places], statuses
 
     def scores(
         self, inputs: np.ndarray, workers: int | None = 1, *, residuals: bool = False
     ) -> tuple[np.ndarray, np.ndarray]:
         """For each vector, its residuals if asked for and then its log-likelihood; and a status."""
-        assert self._score is not None
-        return self._run(inputs, self._score.address, self._width * (1 + residuals * self._residuals), workers)
+        numbers = self._residual_count + 1 if residuals else 1
+        return self._run(inputs, self._driver.sizes.width * numbers, workers)
 
     def few_scores(self, inputs: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Like `scores`, but into this thread's own arrays, and with stiff lanes left unfinished."""
-        try:
-            call, given, results, statuses = self._local.few[count]
-        except (AttributeError, KeyError):
-            call, given, results, statuses = (
-                vars(self._local).setdefault("few", {}).setdefault(count, self._few(inputs, count))
-            )
-        given[...] = inputs
-        call()
-        return results, statuses
+        """Like `scores`, but into this thread's own arrays, and a stiff vector may be left unsolved."""
+        return self._driver.run_prepared(inputs, count)
 
-    def _few(self, inputs: np.ndarray, count: int) -> tuple[Any, ...]:
-        assert self._score is not None and inputs.size == count * self._plan.inputs
-        given, results, statuses = np.empty(inputs.shape), np.empty((count, self._width)), np.empty(count, np.int32)
-        memory, workspace = aligned_rows(self._rows)
-        arrays = address(given), address(results), self._width, address(statuses)
-        call = functools.partial(
-            self._drive, self._packed.address, self._score.address, self._explicit, 0, workspace, count, *arrays
-        )
-        vars(call)["memory"] = memory  # the call holds only its address
-        return call, given, results, statuses
-
-    def _run(self, inputs: np.ndarray, score: int, stride: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
+    def _run(self, inputs: np.ndarray, stride: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
         inputs = np.ascontiguousarray(inputs, dtype=float)
-        count = len(inputs)
-        assert inputs.size == count * self._plan.inputs
-        results, statuses = np.empty((count, stride)), np.empty(count, np.int32)
-        if count <= LANES:
-            self._piece(score, inputs, results, statuses)
+        results = np.empty((len(inputs), stride))
+        statuses = np.empty(len(inputs), np.int32)
+
+        def piece(first: int, end: int) -> None:
+            self._piece(inputs[first:end], results[first:end], statuses[first:end])
+
+        if len(inputs) <= LANES:
+            self._piece(inputs, results, statuses)
         else:
-            self._spreader.run(
-                lambda a, b: self._piece(score, inputs[a:b], results[a:b], statuses[a:b]), count, workers
-            )
+            self._spreader.run(piece, len(inputs), workers)
         return results, statuses
 
-    def _piece(self, score: int, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> None:
-        if results.shape[1] == 1 and (order := _neighbourly(inputs)) is not None:
-            self._call(score, self._explicit, 0, self._rows, inputs[order], results, statuses)
-            results[order], statuses[order] = results.copy(), statuses.copy()
+    def _piece(self, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> None:
+        order = _like_together(inputs) if results.shape[1] == 1 else None
+        if order is None:
+            self._driver.run(inputs, results, statuses)
         else:
-            self._call(score, self._explicit, 0, self._rows, inputs, results, statuses)
+            self._driver.run(inputs[order], results, statuses)
+            results[order] = results.copy()
+            statuses[order] = statuses.copy()
         if not np.count_nonzero(statuses):
             return
-        stiff = np.flatnonzero(statuses == Status.STIFF)
+        stiff = np.flatnonzero(statuses == Status.UNSOLVED)
         if stiff.size:
-            again, outcome = results[stiff], statuses[stiff]
-            stepper, pattern, rows = self._implicit
-            self._call(score, stepper, pattern.address, rows, inputs[stiff], again, outcome)
-            results[stiff], statuses[stiff] = again, outcome
+            new_results, new_statuses = results[stiff], statuses[stiff]
+            self._with_implicit_method().run(inputs[stiff], new_results, new_statuses)
+            results[stiff], statuses[stiff] = new_results, new_statuses
 
-    def _call(
-        self,
-        score: int,
-        stepper: int,
-        pattern: int,
-        rows: int,
-        inputs: np.ndarray,
-        results: np.ndarray,
-        statuses: np.ndarray,
-    ) -> None:
-        local = self._local
-        if getattr(local, "rows", 0) < rows:
-            local.rows, (local.memory, local.address) = rows, aligned_rows(rows)
-        arrays = address(inputs), address(results), results.shape[1], address(statuses)
-        self._drive(self._packed.address, score, stepper, pattern, local.address, len(inputs), *arrays)
-
-    @functools.cached_property
-    def _implicit(self) -> tuple[int, Packed, int]:
-        plan = self._plan
-        columns = sparsity.probe(self._kernel.code(), plan.table, plan.inputs_at, plan.states // self._width)
-        pattern = sparsity.plan_elimination(sparsity.with_slopes(columns) if self._width == 2 else columns)
-        rows = max(self._rows, plan.scratch_at + 2 + 9 * plan.states + pattern.slots)
-        return parts.part("implicit").address, Packed(pattern), rows
+    def _with_implicit_method(self) -> _Driver:
+        """It is planned and compiled only once a lane needs it."""
+        driver, program = self._driver, self._schedule.program
+        if not driver.sizes.matrix:
+            columns = sparsity.probe(program.kernel.code(), program.table, program.tapes.registers, program.states)
+            pattern = sparsity.plan_elimination(sparsity.with_slopes(columns) if driver.sizes.width == 2 else columns)
+            driver = self._driver = self._new_driver(pattern)
+        return driver

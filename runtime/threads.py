@@ -7,20 +7,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from ..base.errors import SojournError
+from ..base.workers import worker_count
 from .layout import LANES
 
 PIECE_SECONDS = 0.02
 WORTH_A_THREAD = 4e-4
-
-
-def worker_count(workers: int | None) -> int:
-    """The number asked for, or every core that this process may use."""
-    if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if workers < 1:
-        raise SojournError(f"The number of workers must be at least 1, not {workers}.")
-    return workers
 
 
 @functools.cache
@@ -32,8 +23,8 @@ def _pool(process: int, size: int) -> ThreadPoolExecutor:
 class Spreader:
     """Learns what one item costs, and sizes pieces by it. Results must not depend on where the cuts fall."""
 
-    def __init__(self) -> None:
-        self._item_seconds = PIECE_SECONDS / (4 * LANES)
+    def __init__(self, tasks_an_item: int = 1) -> None:
+        self._item_seconds = tasks_an_item * PIECE_SECONDS / (4 * LANES)
 
     def run(self, work: Callable[[int, int], None], count: int, workers: int | None) -> None:
         """Call work(first, end) on pieces that cover range(count)."""

@@ -4,7 +4,6 @@ import functools
 import hashlib
 from typing import Any
 
-from ..api.model import Model
 from ..base.display import Card, Shown
 from ..base.errors import SojournError, check_choice
 from ..compiler.assembly import kernel_of
@@ -13,21 +12,28 @@ from ..compiler.equations.kinds import Equations
 from ..compiler.equations.moments import all_statistics, moment_equations
 from ..compiler.wiring import wiring
 from ..runtime import parts
-from .parameters import Signature
+from .parameters import as_inputs
 from .runs import ensemble_of
 from .solving import approximation_note
+from .specification import Specification
 
 METHODS = ("moments", "ode", "ssa")
 
 
+def default_method(model: Specification) -> str:
+    return "ode" if model.definition.noises or model.definition.derivatives else "moments"
+
+
 class Build(Shown):
-    def __init__(self, model: Model, method: str, closure: str) -> None:
+    def __init__(self, model: Specification, method: str, closure: str) -> None:
         check_choice(method, METHODS, "method")
-        self.model, self.method, self._closure = model, method, closure
+        self.model = model
+        self.method = method
+        self._closure = closure
         # Parameters stay symbols, so that the equations show their names.
         free = [name for name in model.fixed if name not in model.definition.structural]
         self._inputs = (*model.parameters, *free)
-        self._layer = model.layer(Signature((), self._inputs))
+        self._layer = model.layer(as_inputs(self._inputs))
         self._statistics = all_statistics(model.observables) if method == "moments" else []
 
     @functools.cached_property
@@ -45,12 +51,12 @@ class Build(Shown):
         if self._kernel:
             self._kernel.code()
         if self.method == "ssa":
-            parts.part("jump_driver")
-            ensemble_of(self._layer).engine.load(0)
+            parts.jump_driver()
+            ensemble_of(self._layer).engine.code()
         else:
             parts.interpreter(dual=False)
             parts.driver(dual=False)
-            parts.part("explicit")
+            parts.explicit_stepper()
 
     @property
     def hash(self) -> str:
@@ -87,6 +93,8 @@ class Build(Shown):
         return as_latex(self._lines())
 
     def card(self) -> Card:
+        from .waits import Waits
+
         facts = {
             "hash": self.hash,
             "method": self.method,
@@ -100,5 +108,6 @@ class Build(Shown):
             facts["jumps"] = f"{len(ensemble_of(self._layer).system.flows):,}"
         else:
             facts["equations"] = f"{self._equations.size:,} {self._equations.form}"
-            notes = [approximation_note(reason) for reason in [self._equations.approximation] if reason]
-        return Card(f"Compiled {self.model.name}", facts, self.model.waits().tables(), notes)
+            if self._equations.approximation:
+                notes.append(approximation_note(self._equations.approximation))
+        return Card(f"Compiled {self.model.name}", facts, Waits(self.model.layer({})).tables(), notes)

@@ -63,10 +63,10 @@ class Ensemble:
         for first, block, inputs in self._blocks(request, paths=True):
             table = np.concatenate(block.paths)
             table = table[np.argsort(table[:, 0], kind="stable")]
-            unchanged = np.all(table[1:, [0, *range(2, table.shape[1])]] == np.delete(table[:-1], 1, axis=1), axis=1)
-            table = table[
-                np.append(True, ~unchanged | (table[1:, 1] == request.times[-1]) & (table[1:, 1] > table[:-1, 1]))
-            ]
+            without_time = np.delete(table, 1, axis=1)
+            changes = (without_time[1:] != without_time[:-1]).any(axis=1)
+            ends = (table[1:, 1] == request.times[-1]) & (table[1:, 1] > table[:-1, 1])
+            table = table[np.append(True, changes | ends)]
             run, time = table[:, 0].astype(int), table[:, 1]
             states = dict(zip(block.watched, table[:, 2:].T, strict=True))
             given = (inputs[run] if len(inputs) > 1 else inputs).T
@@ -118,8 +118,10 @@ class Ensemble:
 
     def _check_initial(self, request: Request) -> None:
         species = self.network.species
-        for name in request.initial.keys() - species:
-            raise SojournError(f"The initial counts name '{name}', which is not a species. {suggestion(name, species)}")
+        for name in request.initial:
+            if name not in species:
+                advice = suggestion(name, species)
+                raise SojournError(f"The initial counts name '{name}', which is not a species. {advice}")
         for line in self.network.definition.covariances:
             a, b = (name.text for name in line.pair)
             variance = self.network.covariances[species.index(a), species.index(b)]
@@ -139,9 +141,9 @@ class Ensemble:
         counted = sorted(self.counted)
         counts = sizes[:, counted]
         whole = np.rint(counts)
-        for run, column in np.argwhere(
-            ~((np.abs(counts - whole) <= 1e-9 + 1e-13 * whole) & (whole >= 0) & (whole < MAX_COUNT))
-        )[:1]:
+        is_count = (np.abs(counts - whole) <= 1e-9 + 1e-13 * whole) & (whole >= 0) & (whole < MAX_COUNT)
+        if not is_count.all():
+            run, column = np.argwhere(~is_count)[0]
             name = network.species[counted[column]]
             problem = f"The initial count of '{name}' is {counts[run, column]:g}."
             remedy = "Gillespie's method needs whole numbers from 0 to 2^53."
@@ -181,8 +183,9 @@ class Ensemble:
         for s, value in zip(event.changes, values, strict=True):
             new = np.broadcast_to(value, len(states))
             if s in self.counted:
-                for wrong in new[~((new > -1e-9) & (new < MAX_COUNT))][:1]:
-                    problem = f"This event would set '{self.network.species[s]}' to {wrong:g}."
+                wrong = new[~((new > -1e-9) & (new < MAX_COUNT))]
+                if wrong.size:
+                    problem = f"This event would set '{self.network.species[s]}' to {wrong[0]:g}."
                     raise ModelError(event.span, problem, "A count cannot be negative: use max(..., 0).")
                 # A fraction rounds up with that probability, which keeps the mean.
                 new = np.floor(new.round(9)) + (random.random(len(new)) < new.round(9) % 1)
@@ -213,8 +216,9 @@ class Ensemble:
         values = np.array(graph.compute(unchecked, inputs=inputs, states=failure.state, time=failure.time), float)
         worst = int(np.where(values >= 0, values, np.inf).argmax())
         where = [f"{self.system.labels[c]} = {failure.state[c]:g}" for c in graph.states_read(laws[worst])][:6]
-        where += [f"t = {failure.time:g}"] * graph.reads_time(laws[worst])
-        place = f" at {', '.join(where)}" * bool(where)
+        if graph.reads_time(laws[worst]):
+            where.append(f"t = {failure.time:g}")
+        place = f" at {', '.join(where)}" if where else ""
         problem = f"The propensity of '{flows[worst].channel.name}' is {values[worst]:g}{place}."
         return ModelError(flows[worst].channel.span, problem, "A propensity must stay finite and not negative.")
 

@@ -9,27 +9,30 @@ from ..compiler.graph import Value, state
 from ..compiler.hidden import HiddenLayer
 
 
-class Wanted(NamedTuple):
+class OutputChoice(NamedTuple):
     names: tuple[str, ...] | None = None  # None: the observables, with the other species beside them
     hidden: bool = False
 
 
-def wanted(outputs: str | Sequence[str] | None, hidden: bool) -> Wanted:
-    return Wanted((outputs,) if isinstance(outputs, str) else tuple(outputs) if outputs else None, hidden)
+def output_choice(outputs: str | Sequence[str] | None, hidden: bool) -> OutputChoice:
+    if isinstance(outputs, str):
+        return OutputChoice((outputs,), hidden)
+    return OutputChoice(tuple(outputs) if outputs else None, hidden)
 
 
-def output_values(layer: HiddenLayer, request: Wanted) -> tuple[dict[str, Value], tuple[str, ...]]:
+def output_values(layer: HiddenLayer, choice: OutputChoice) -> tuple[dict[str, Value], tuple[str, ...]]:
     """Every value to compute, and the names of those that go in a table."""
     network = layer.network
     species: dict[str, Value] = {name: state(s) for s, name in enumerate(network.species)}
     known = network.quantities | species | network.observables
-    for name in set(request.names or ()) - known.keys():
-        advice = suggestion(str(name), known)
-        raise SojournError(f"'{name}' is not an observable, a species or a named expression. {advice}")
-    values = {name: known[name] for name in request.names or network.observables}
-    if request.hidden:
+    for name in choice.names or ():
+        if name not in known:
+            advice = suggestion(str(name), known)
+            raise SojournError(f"'{name}' is not an observable, a species or a named expression. {advice}")
+    values = {name: known[name] for name in choice.names or network.observables}
+    if choice.hidden:
         values |= {label: state(i) for i, label in enumerate(counters(layer).labels) if label not in values}
     columns = tuple(values)
-    if request.names is None:
+    if choice.names is None:
         values |= {name: value for name, value in species.items() if name not in values}
     return values, columns

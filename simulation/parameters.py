@@ -1,11 +1,12 @@
 """Users' parameter values, checked and laid out as the inputs of a program."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ..base.errors import SojournError, suggestion
+from ..compiler.graph import Value, argument
 from ..compiler.language.checker import Definition
 from ..compiler.language.diagnostics import ModelError
 
@@ -13,17 +14,14 @@ Params: TypeAlias = Mapping[str, Any] | None
 Constants: TypeAlias = tuple[tuple[str, float], ...]
 
 
-class Signature(NamedTuple):
-    """What a program depends on: the values built into it, and the names of those that it takes at run time."""
-
-    constants: Constants = ()
-    inputs: tuple[str, ...] = ()
-
-
 class Binding(NamedTuple):
-    signature: Signature
+    values: dict[str, Value]  # each given parameter, as a number or as an input
     inputs: np.ndarray  # (sets, inputs)
     is_batch: bool
+
+
+def as_inputs(names: Iterable[str]) -> dict[str, Value]:
+    return {name: argument(position) for position, name in enumerate(names)}
 
 
 def check_settable(definition: Definition, name: str) -> None:
@@ -55,12 +53,13 @@ def bind(definition: Definition, params: Params) -> Binding:
     """Lists give one set of parameters for each entry."""
     if params is not None and not hasattr(params, "items"):
         raise SojournError('Give parameters by name, as in params={"k": 0.3}.')
-    constants, columns = [], {}
+    constants: dict[str, Value] = {}
+    columns = {}
     for name, value in () if params is None else params.items():
         check_settable(definition, name)
         array = numbers(name, value)
         if name in definition.structural and array.ndim == 0:
-            constants.append((name, float(array)))
+            constants[name] = float(array)
         else:
             columns[name] = array
     lengths = {len(array) for array in columns.values() if array.ndim}
@@ -69,4 +68,4 @@ def bind(definition: Definition, params: Params) -> Binding:
     inputs = np.empty((max(lengths, default=1), len(columns)))
     for column, array in enumerate(columns.values()):
         inputs[:, column] = array
-    return Binding(Signature(tuple(constants), tuple(columns)), inputs, bool(lengths))
+    return Binding(constants | as_inputs(columns), inputs, bool(lengths))

@@ -29,13 +29,13 @@ class WaitingTime(Shown):
     exits: dict[str, np.ndarray]  # by fate, (phases,) rates
 
     @classmethod
-    def from_entries(
+    def from_transitions(
         cls, name: str, rows: Sequence[int], columns: Sequence[int | str], values: np.ndarray
     ) -> "WaitingTime":
         """Row -1 is the start, and a column that is a name is a fate."""
         size = 1 + max(phase for phase in (*rows, *columns) if isinstance(phase, int))
         fates = {fate: size + i for i, fate in enumerate(dict.fromkeys(c for c in columns if isinstance(c, str)))}
-        places = np.add(rows, 1), [fates.get(column, column) for column in columns]  # type: ignore[arg-type]
+        places = np.add(rows, 1), [fates[column] if isinstance(column, str) else column for column in columns]
         table = sparse.csr_array((values.clip(0), places), shape=(size + 1, size + len(fates)))
         table.eliminate_zeros()
         exits = dict(zip(fates, table[1:, size:].toarray().T, strict=True))

@@ -2,20 +2,20 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypedDict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..base.errors import SojournError
+from ..base.options import RunOptions
 from ..base.seeds import checked_seed
 from ..compiler.equations.moments import all_statistics
 from ..compiler.hidden import HiddenLayer
-from ..runtime.gillespie import MAX_JUMPS
 from ..runtime.memory import require_memory
-from ..runtime.solver import checked_times
+from ..runtime.schedule import checked_times
 from .ensemble import Ensemble, Request
-from .outputs import output_values, wanted
+from .outputs import output_choice, output_values
 from .parameters import Binding, numbers
 from .solving import moment_frame
 from .trajectories import Trajectories
@@ -24,16 +24,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ensemble_of = functools.lru_cache(maxsize=16)(Ensemble)
-
-
-class RunOptions(TypedDict, total=False):
-    runs: int | None  # one, or as many as there are sets of parameters or initial counts
-    seed: int | None
-    workers: int | None  # threads; all cores by default
-    initial: Mapping[str, Any] | None  # by species: a count, or one for each run
-    outputs: str | Sequence[str] | None  # observables, species or named expressions
-    hidden: bool  # also report the hidden states
-    max_events: float  # in one run
 
 
 def run_count(runs: int | None, lengths: Mapping[str, int]) -> int:
@@ -48,38 +38,29 @@ def run_count(runs: int | None, lengths: Mapping[str, int]) -> int:
 
 
 class Simulation:
-    def __init__(
-        self,
-        layer: HiddenLayer,
-        times: Any,
-        binding: Binding,
-        *,
-        runs: int | None = None,
-        seed: int | None = None,
-        workers: int | None = None,
-        initial: Mapping[str, Any] | None = None,
-        outputs: str | Sequence[str] | None = None,
-        hidden: bool = False,
-        max_events: float = MAX_JUMPS,
-    ) -> None:
-        self.times, self.ensemble = checked_times(times, layer.network.start), ensemble_of(layer)
+    def __init__(self, layer: HiddenLayer, times: Any, binding: Binding, options: RunOptions) -> None:
+        self.times = checked_times(times, layer.network.start)
+        self.ensemble = ensemble_of(layer)
         layer.network.enforce_checks(binding.inputs)
-        counts = {name: numbers(name, value) for name, value in (() if initial is None else initial.items())}
+        initial = {} if options.initial is None else options.initial
+        counts = {name: numbers(name, value) for name, value in initial.items()}
         lengths = {f"initial counts of '{name}'": len(array) for name, array in counts.items() if array.ndim}
-        runs = run_count(runs, lengths | ({"sets of parameters": len(binding.inputs)} if binding.is_batch else {}))
-        self.values, self.columns = output_values(layer, wanted(outputs, hidden))
+        if binding.is_batch:
+            lengths["sets of parameters"] = len(binding.inputs)
+        self._runs = run_count(options.runs, lengths)
+        self.values, self.columns = output_values(layer, output_choice(options.outputs, options.hidden))
         distinct, self._order = np.unique(self.times, return_inverse=True)
+        self._in_order = np.array_equal(distinct, self.times)
         self._request = functools.partial(
             Request,
             times=distinct,
             inputs=binding.inputs,
-            runs=runs,
-            initial={name: np.broadcast_to(array, runs) for name, array in counts.items()},
-            random=np.random.default_rng(checked_seed(seed)),
-            workers=workers,
-            max_events=max_events,
+            runs=self._runs,
+            initial={name: np.broadcast_to(array, self._runs) for name, array in counts.items()},
+            random=np.random.default_rng(checked_seed(options.seed)),
+            workers=options.workers,
+            max_events=options.max_events,
         )
-        self._runs, self._in_order = runs, np.array_equal(distinct, self.times)
 
     def _kind(self, name: str) -> Any:
         return np.int64 if self.ensemble.is_whole(self.values[name]) else np.float64

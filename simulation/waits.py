@@ -12,14 +12,14 @@ from ..compiler.graph import STEADY, Value
 from ..compiler.hidden import HiddenLayer
 from .phase_type import WaitingTime
 
-# A chain's entries: (row, column, value). Row -1 is the start, and a column that is a name is a fate.
-Entries = list[tuple[int, int | str, Value]]
+# A chain's transitions: (row, column, value). Row -1 is the start, and a column that is a name is a fate.
+Transitions = list[tuple[int, int | str, Value]]
 
 
-def _chains(layer: HiddenLayer) -> tuple[dict[str, Entries], dict[str, Entries]]:
+def _chains(layer: HiddenLayer) -> tuple[dict[str, Transitions], dict[str, Transitions]]:
     """Of each species until one of its channels fires, and of each channel on its own."""
     channels = layer.network.channels
-    by_pool: dict[int, Entries] = {}
+    by_pool: dict[int, Transitions] = {}
     for jump in layer.jumps:
         first = layer.pools[layer.owner[jump.source]].states.start
         target = channels[jump.channel].name if jump.fires else jump.products[0][0] - first
@@ -29,9 +29,10 @@ def _chains(layer: HiddenLayer) -> tuple[dict[str, Entries], dict[str, Entries]]
         for p, pool in enumerate(layer.pools[: len(layer.network.species)])
         if p in by_pool
     }
-    alone: dict[str, Entries] = {}
+    alone: dict[str, Transitions] = {}
     for channel in channels:
-        if clock := channel.clock:
+        clock = channel.clock
+        if clock:
             alone[channel.name] = [
                 *((-1, phase, chance) for phase, chance in clock.entry.items()),
                 *((phase, target, rate) for phase, moves in enumerate(clock.moves) for target, rate in moves.items()),
@@ -40,12 +41,12 @@ def _chains(layer: HiddenLayer) -> tuple[dict[str, Entries], dict[str, Entries]]
     return species, alone
 
 
-def _is_steady(entries: Entries) -> bool:
-    return all(graph.level(value) == STEADY for _, _, value in entries)
+def _is_steady(transitions: Transitions) -> bool:
+    return all(graph.level(value) == STEADY for _, _, value in transitions)
 
 
-def _has_values(entries: Entries) -> bool:
-    return not any(node.op == "missing" for node in graph.ordered(value for _, _, value in entries))
+def _has_values(transitions: Transitions) -> bool:
+    return not any(node.op == "missing" for node in graph.ordered(value for _, _, value in transitions))
 
 
 class Waits(Mapping[str, WaitingTime], Shown):
@@ -53,7 +54,9 @@ class Waits(Mapping[str, WaitingTime], Shown):
 
     def __init__(self, layer: HiddenLayer) -> None:
         species, channels = _chains(layer)
-        self._chains = {name: entries for name, entries in (channels | species).items() if _is_steady(entries)}
+        self._chains = {
+            name: transitions for name, transitions in (channels | species).items() if _is_steady(transitions)
+        }
         self.species = tuple(name for name in species if name in self._chains)
         self.channels = tuple(name for name in channels if name in self._chains and name not in species)
 
@@ -63,7 +66,7 @@ class Waits(Mapping[str, WaitingTime], Shown):
             raise SojournError(f"No species or channel '{name}' has a waiting time. {suggestion(name, self._chains)}")
         rows, columns, values = zip(*self._chains[name], strict=True)
         for numbers in graph.evaluate(values, inputs):
-            yield WaitingTime.from_entries(name, rows, columns, numbers)
+            yield WaitingTime.from_transitions(name, rows, columns, numbers)
 
     def __getitem__(self, name: str) -> WaitingTime:
         return next(self.each(name, np.empty((1, 0))))
@@ -87,7 +90,8 @@ class Waits(Mapping[str, WaitingTime], Shown):
 
         fates = []
         for wait in map(self.__getitem__, self.known(self.species)):
-            fates += [[wait.name, "any", f"{sum(wait.fates.values()):.1%}", *cells(wait)]] * (len(wait.fates) > 1)
+            if len(wait.fates) > 1:
+                fates.append([wait.name, "any", f"{sum(wait.fates.values()):.1%}", *cells(wait)])
             fates += [[wait.name, f, f"{p:.1%}", *(cells(wait.given(f)) if p else "--")] for f, p in wait.fates.items()]
         alone = [[name, *cells(self[name])] for name in self.known(self.channels)]
         tables = [

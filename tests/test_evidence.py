@@ -6,7 +6,7 @@ from scipy.special import logsumexp, ndtr
 
 import sojourn
 from sojourn.inference.samplers import nested_importance as default
-from sojourn.inference.samplers.target import Target
+from sojourn.inference.samplers.draws import Target
 
 CUBE = {
     "constant": (2, lambda u: np.full(len(u), -3.0), -3.0),

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is immediate."""
 
+import io
 import sys
 import warnings
 from typing import Any
@@ -54,7 +55,8 @@ def _warn(message: Any, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _warn
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SojournError as error:

@@ -2,54 +2,42 @@
 
 import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ...base.errors import SojournError, SojournWarning
-from . import options
-from .models import load_model
-from .options import (
-    Closure,
+from ...base.options import CountOptions, LikelihoodOptions, SamplerOptions
+from . import flags
+from .flags import (
     DataFiles,
-    Draws,
-    Errors,
-    Fractions,
-    Json,
-    MeansOnly,
-    MinError,
+    ErrorsFlag,
+    JsonFlag,
     ModelFile,
-    Out,
-    Plot,
-    Sampler,
-    Seed,
-    Settings,
-    Sheet,
-    Tolerance,
-    Workers,
+    OutFlag,
+    PlotFlag,
+    SetFlag,
+    SheetFlag,
+    WorkersFlag,
+    with_option_flags,
 )
+from .models import load_model
 from .output import draw, print_csv, print_result
 
+if TYPE_CHECKING:
+    import numpy as np
 
-def _scoring(given: dict[str, Any]) -> dict[str, Any]:
-    """The data and the likelihood's options, from a command's arguments."""
-    from ...inference.data import read_data
-
-    plain = {name: given[name] for name in ("errors", "min_error", "means_only", "closure", "tolerance")}
-    return plain | {
-        "data": read_data(given["data"], sheet=given["sheet"]),
-        "fraction": options.fraction(given["fraction"]),
-    }
+    from ..model import Model
 
 
+@with_option_flags
 def summarize(
     counts: Annotated[list[Path], Argument(metavar="COUNTS...", help="Files of counts.")],
-    fraction: Fractions = None,
-    min_error: MinError = None,
-    means_only: MeansOnly = False,
+    *,
+    options: CountOptions,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="A column that tells conditions apart.")] = None,
-    sheet: Sheet = None,
-    plot: Plot = None,
+    sheet: SheetFlag = None,
+    plot: PlotFlag = None,
 ) -> None:
     """Print the moments of counts, with their standard errors.
 
@@ -58,130 +46,137 @@ def summarize(
     """
     from ...inference.data import read_data, summarize
 
-    data, shares = read_data(list(counts), sheet=sheet), options.fraction(fraction)
-    summary = summarize(data, fraction=shares, min_error=min_error, means_only=means_only, by=by or ())
+    summary = summarize(read_data(list(counts), sheet=sheet), by=by or (), **vars(options))
     print_csv(summary)
-    draw(plot, "data_figure", summary)
+    draw(plot, lambda figures: figures.data_figure(summary))
 
 
+def _parameter_table(path: Path, model: "Model") -> tuple[dict[str, "np.ndarray"], tuple[str, ...]]:
+    """Its columns, and the names of those that are parameters."""
+    from ...inference.data import read_table
+
+    names = (*model.parameters, *model.fixed)
+    table = read_table(path, names=names, keep_text=True)
+    for name in model.parameters:
+        if name not in table:
+            raise SojournError(f"{path}: there is no column for the parameter '{name}'. Add one, or fix it with --set.")
+    unused = [name for name, column in table.items() if name not in (*names, "loglik") and column.dtype == float]
+    if unused:
+        warnings.warn(f"{path}: not parameters, and only copied: {', '.join(unused)}.", SojournWarning, stacklevel=1)
+    given = tuple(name for name in names if name in table)
+    if not given:
+        raise SojournError(f"{path}: no column is a parameter of {model.name}.")
+    return table, given
+
+
+@with_option_flags
 def loglik(
     model: ModelFile,
     data: DataFiles,
     params: Annotated[Path, Option(metavar="FILE", help="A table with a column for each estimated parameter.")],
-    settings: Settings = None,
-    errors: Errors = None,
-    fraction: Fractions = None,
-    min_error: MinError = None,
-    means_only: MeansOnly = False,
-    sheet: Sheet = None,
-    closure: Closure = "normal",
-    tolerance: Tolerance = None,
-    workers: Workers = None,
-    plot: Plot = None,
+    *,
+    settings: SetFlag = None,
+    sheet: SheetFlag = None,
+    errors: ErrorsFlag = None,
+    options: LikelihoodOptions,
+    workers: WorkersFlag = None,
+    plot: PlotFlag = None,
 ) -> None:
     """Add the log-likelihood to each row of a parameter table. A failed solve gives nan.
 
     \b
     Example: sojourn loglik tcell.sj --data counts.csv --params theta.csv
     """
-    scoring = _scoring(locals())
     import numpy as np
     import pandas as pd
 
-    from ...inference.data import read_table
-    from ...inference.likelihood.comparison import Scoring
+    from ...inference.calibration.calibrate import with_settled_errors
+    from ...inference.data import read_data
     from ...inference.likelihood.function import Likelihood
+    from ...inference.observations.comparison import Comparison
 
+    comparison = Comparison(read_data(list(data), sheet=sheet), options)
     loaded = load_model(model, settings)
-    names = (*loaded.parameters, *loaded.fixed)
-    table = read_table(params, names=names, keep_text=True)
-    for name in (name for name in loaded.parameters if name not in table):
-        raise SojournError(f"{params}: there is no column for the parameter '{name}'. Add one, or fix it with --set.")
-    if unused := [name for name, column in table.items() if name not in (*names, "loglik") and column.dtype == float]:
-        warnings.warn(f"{params}: not parameters, and only copied: {', '.join(unused)}.", SojournWarning, stacklevel=1)
-    inputs = tuple(name for name in names if name in table)
-    if not inputs:
-        raise SojournError(f"{params}: no column is a parameter of {loaded.name}.")
-    likelihood = Likelihood(loaded, Scoring.of(**scoring).calibrated([loaded]), inputs)
-    vectors = np.column_stack([table[name] for name in inputs])
+    table, given = _parameter_table(params, loaded)
+    likelihood = Likelihood(loaded, with_settled_errors(comparison, errors, [loaded]), given)
+    vectors = np.column_stack([table[name] for name in given])
     frame = pd.DataFrame(table | {"loglik": likelihood.exact(vectors, workers, failed=np.nan)[:, 0]})
     print_csv(frame, missing="nan")
     if likelihood.failures:
-        message = (
-            f"{likelihood.failures:,} of {len(vectors):,} solves failed, and give nan: {likelihood.tally.report()}."
-        )
-        warnings.warn(message, SojournWarning, stacklevel=1)
-    draw(plot, "loglik_figure", frame[[*inputs, "loglik"]])
+        failed = f"{likelihood.failures:,} of {len(vectors):,} solves failed"
+        warnings.warn(f"{failed}, and give nan: {likelihood.tally.report()}.", SojournWarning, stacklevel=1)
+    draw(plot, lambda figures: figures.loglik_figure(frame[[*given, "loglik"]]))
 
 
+@with_option_flags
 def fit(
     model: ModelFile,
     data: DataFiles,
-    sampler: Sampler = "nested",
-    errors: Errors = None,
-    out: Out = None,
-    as_json: Json = False,
-    settings: Settings = None,
-    fraction: Fractions = None,
-    min_error: MinError = None,
-    means_only: MeansOnly = False,
-    sheet: Sheet = None,
-    draws: Draws = None,
-    closure: Closure = "normal",
-    tolerance: Tolerance = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    plot: Plot = None,
+    *,
+    out: OutFlag = None,
+    as_json: JsonFlag = False,
+    settings: SetFlag = None,
+    sheet: SheetFlag = None,
+    errors: ErrorsFlag = None,
+    options: LikelihoodOptions,
+    sampling: SamplerOptions,
+    plot: PlotFlag = None,
 ) -> None:
     """Estimate a model's parameters and its evidence.
 
     \b
     Example: sojourn fit tcell.sj --data counts.csv --out tcell.db --plot fit.png
     """
-    scoring = _scoring(locals())
+    from ...inference.data import read_data
+
+    read = read_data(list(data), sheet=sheet)
     loaded = load_model(model, settings)
-    result = loaded.fit(sampler=sampler, seed=seed, draws=draws, workers=workers, out=out, progress=True, **scoring)
-    print_result(result, as_json)
-    draw(plot, "fit_figure", result)
+    result = loaded.fit(read, out=out, progress=True, errors=errors, **vars(options), **vars(sampling))
+    print_result(result, as_json, plot)
 
 
+@with_option_flags
 def select(
     models: Annotated[list[Path], Argument(metavar="MODEL_OR_SPACE...", help="Model files, with or without 'vary'.")],
     data: DataFiles,
-    out: Out = None,
-    workers: Workers = None,
+    *,
+    out: OutFlag = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     balance: Annotated[
         list[str] | None,
         Option(metavar="VAR", help="Give each value of this 'vary' variable, or each 'file', equal prior."),
     ] = None,
-    as_json: Json = False,
-    sampler: Sampler = "nested",
-    errors: Errors = None,
-    settings: Settings = None,
-    fraction: Fractions = None,
-    min_error: MinError = None,
-    means_only: MeansOnly = False,
-    sheet: Sheet = None,
-    draws: Draws = None,
-    closure: Closure = "normal",
-    tolerance: Tolerance = None,
-    seed: Seed = None,
-    plot: Plot = None,
+    as_json: JsonFlag = False,
+    settings: SetFlag = None,
+    sheet: SheetFlag = None,
+    errors: ErrorsFlag = None,
+    options: LikelihoodOptions,
+    sampling: SamplerOptions,
+    plot: PlotFlag = None,
 ) -> None:
     """Rank models by their evidence. With --out, the same command resumes after an interruption.
 
     \b
     Example: sojourn select lineages.sj --data counts.csv --out ranking.db --balance path
     """
-    scoring = _scoring(locals())
-    from ..jobs import select
+    from ...inference.data import read_data
     from ..loading import choice, load_space
+    from ..sweep import select
 
-    space, given = load_space(*models), options.pairs(settings, "--set")
-    if chosen := {name: choice(given.pop(name)) for name in space.variables if name in given}:
-        space = space.where(**chosen)
-    how = {"sampler": sampler, "draws": draws, "seed": seed, "workers": workers, "scheduler": scheduler}
-    result = select(space, params=options.numbers(given), out=out, balance=balance, progress=True, **how, **scoring)  # type: ignore[arg-type]
-    print_result(result, as_json)
-    draw(plot, "selection_figure", result)
+    read = read_data(list(data), sheet=sheet)
+    space = load_space(*models)
+    given = flags.pairs(settings, "--set")
+    chosen = {name: choice(given.pop(name)) for name in space.variables if name in given}
+    result = select(
+        space.where(**chosen) if chosen else space,
+        read,
+        flags.numbers(given),
+        out=out,
+        scheduler=scheduler,
+        balance=balance,
+        progress=True,
+        errors=errors,
+        **vars(options),
+        **vars(sampling),
+    )
+    print_result(result, as_json, plot)

@@ -1,14 +1,29 @@
 """Commands that need no data."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from ...base.errors import SojournError, check_choice
-from . import options
-from .options import Closure, MeansOnly, Method, ModelFile, Plot, Seed, Settings, Times, Tolerance, Workers
+from ...base.options import DEFAULT_CLOSURE
+from . import flags
+from .flags import (
+    ClosureFlag,
+    MeansOnlyFlag,
+    MethodFlag,
+    ModelFile,
+    PlotFlag,
+    SeedFlag,
+    SetFlag,
+    TimesFlag,
+    ToleranceFlag,
+    WorkersFlag,
+)
 from .output import draw, print_csv
+
+if TYPE_CHECKING:
+    from ..model import Model
 
 _OPTIONS_OF = {
     "moments": {"closure", "means_only", "tolerance"},
@@ -17,20 +32,20 @@ _OPTIONS_OF = {
 }
 
 
-def load_model(path: Path, settings: list[str] | None) -> Any:
+def load_model(path: Path, settings: list[str] | None) -> "Model":
     from ..loading import load_with
 
-    model, rest = load_with(path, options.pairs(settings, "--set"))
-    return model.with_params(options.numbers(rest))
+    model, rest = load_with(path, flags.pairs(settings, "--set"))
+    return model.with_params(flags.numbers(rest))
 
 
 def compile(
     model: ModelFile,
     emit: Annotated[str | None, Option(metavar="source|equations|latex", help="Print this, not the sizes.")] = None,
-    method: Method = None,
-    settings: Settings = None,
-    closure: Closure = "normal",
-    plot: Plot = None,
+    method: MethodFlag = None,
+    settings: SetFlag = None,
+    closure: ClosureFlag = DEFAULT_CLOSURE,
+    plot: PlotFlag = None,
 ) -> None:
     """Build a model's kernels; show its sizes and waiting times.
 
@@ -39,17 +54,18 @@ def compile(
     """
     if emit is not None:
         check_choice(emit, ("source", "equations", "latex"), "--emit")
-    build = load_model(model, settings).compile(method=method, closure=closure)
+    loaded = load_model(model, settings)
+    build = loaded.compile(method=method, closure=closure)
     print(getattr(build, emit) if emit else build)
-    draw(plot, "model_figure", build.model)
+    draw(plot, lambda figures: figures.model_figure(loaded))
 
 
 def simulate(
     model: ModelFile,
-    times: Times,
-    method: Method = None,
+    times: TimesFlag,
+    method: MethodFlag = None,
     runs: Annotated[int | None, Option(metavar="N", help="Gillespie runs, or replicates of --noise.")] = None,
-    settings: Settings = None,
+    settings: SetFlag = None,
     params: Annotated[
         Path | None, Option(metavar="FILE", help="A table with a row of parameters for each run.")
     ] = None,
@@ -59,13 +75,13 @@ def simulate(
     moments: Annotated[bool, Option("--moments", help="Keep only the sample moments of the runs.")] = False,
     hidden: Annotated[bool, Option("--hidden", help="Give the hidden states too.")] = False,
     outputs: Annotated[str | None, Option(metavar="NAMES", help="Give these, not the observables: X,Y.")] = None,
-    means_only: MeansOnly = False,
-    closure: Closure = "normal",
-    tolerance: Tolerance = None,
+    means_only: MeansOnlyFlag = False,
+    closure: ClosureFlag = DEFAULT_CLOSURE,
+    tolerance: ToleranceFlag = None,
     max_events: Annotated[float | None, Option(metavar="N", help="The limit for one run.  [default: 2e9]")] = None,
-    seed: Seed = None,
-    workers: Workers = None,
-    plot: Plot = None,
+    seed: SeedFlag = None,
+    workers: WorkersFlag = None,
+    plot: PlotFlag = None,
 ) -> None:
     """Print moments, a deterministic solution or Gillespie runs.
 
@@ -74,38 +90,50 @@ def simulate(
     """
     from ...base.progress import Reporter
     from ...inference.data import read_table
+    from ...simulation.build import default_method
+    from ...simulation.trajectories import Trajectories
 
-    loaded, when = load_model(model, settings), options.times(times)
-    method = method or ("ode" if noise else loaded.default_method)
-    check_choice(method, _OPTIONS_OF, "method")
-    flags = {"noise": noise, "paths": paths, "moments": moments, "hidden": hidden, "means_only": means_only}
-    given: dict[str, Any] = {
+    loaded = load_model(model, settings)
+    when = flags.times(times)
+    method = method or ("ode" if noise else default_method(loaded))
+    options: dict[str, Any] = {
         "runs": runs,
         "initial": initial and read_table(initial, names=loaded.species),
         "outputs": outputs and [name.strip() for name in outputs.split(",")],
-        "closure": None if closure == "normal" else closure,
+        "closure": None if closure == DEFAULT_CLOSURE else closure,
         "tolerance": tolerance,
         "max_events": max_events,
+        "noise": noise,
+        "hidden": hidden,
+        "means_only": means_only,
     }
-    given = {name: value for name, value in given.items() if value is not None} | {k: v for k, v in flags.items() if v}
-    for name in given.keys() - _OPTIONS_OF[method]:
-        fitting = " or ".join(other for other, names in _OPTIONS_OF.items() if name in names)
-        raise SojournError(f"--{name.replace('_', '-')} goes with --method {fitting}, not {method}.")
-    if paths and moments:
-        raise SojournError("Choose either --paths or --moments.")
-    if method != "moments":
-        given["seed"] = seed
-    if given.pop("paths", False):
-        run, when = loaded.simulate_paths, when.max()
-    elif given.pop("moments", False):
-        run = loaded.simulate_moments
-    else:
-        run = {"moments": loaded.moments, "ode": loaded.solve, "ssa": loaded.simulate}[method]
-    table = params and read_table(params, names=(*loaded.parameters, *loaded.fixed))
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    ssa_forms = [name for name, is_chosen in (("paths", paths), ("moments", moments)) if is_chosen]
+    _check_method(method, [*given, *ssa_forms])
+    table = None if params is None else read_table(params, names=(*loaded.parameters, *loaded.fixed))
     with Reporter(None).task(f"Simulating {loaded.name}"):
-        result = run(when, table, workers=workers, **given)
-    print_csv(result.to_frame() if hasattr(type(result), "to_frame") else result)
-    draw(plot, "simulation_figure", result)
+        if method == "moments":
+            result = loaded.moments(when, table, workers=workers, **given)
+        elif method == "ode":
+            result = loaded.solve(when, table, seed=seed, workers=workers, **given)
+        elif paths:
+            result = loaded.simulate_paths(max(when), table, seed=seed, workers=workers, **given)
+        elif moments:
+            result = loaded.simulate_moments(when, table, seed=seed, workers=workers, **given)
+        else:
+            result = loaded.simulate(when, table, seed=seed, workers=workers, **given)
+    print_csv(result.to_frame() if isinstance(result, Trajectories) else result)
+    draw(plot, lambda figures: figures.simulation_figure(result))
+
+
+def _check_method(method: str, given: list[str]) -> None:
+    check_choice(method, _OPTIONS_OF, "method")
+    for name in given:
+        if name not in _OPTIONS_OF[method]:
+            fitting = " or ".join(other for other, names in _OPTIONS_OF.items() if name in names)
+            raise SojournError(f"--{name.replace('_', '-')} goes with --method {fitting}, not {method}.")
+    if "paths" in given and "moments" in given:
+        raise SojournError("Choose either --paths or --moments.")
 
 
 def convert(model: ModelFile) -> None:
@@ -114,7 +142,7 @@ def convert(model: ModelFile) -> None:
     \b
     Example: sojourn convert model.xml > model.sj
     """
-    from ..loading import convert
+    from ...compiler.files import convert
 
     print(convert(model).rstrip("\n"))
 

@@ -3,27 +3,38 @@
 import dataclasses
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ...base.errors import SojournWarning
 from ...base.export import to_json, write_csv
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
-def print_csv(frame: Any, missing: str = "") -> None:
+    from ..fit import Fit
+    from ..model import Model
+    from ..selection import Selection
+
+
+def print_csv(frame: "pd.DataFrame", missing: str = "") -> None:
     write_csv(frame, sys.stdout, missing=missing)
 
 
-def print_result(result: Any, as_json: bool) -> None:
-    """A fit or a selection. Its warnings go to standard error."""
+def print_result(result: "Fit[Model] | Selection", as_json: bool, plot: Path | None) -> None:
+    """Its warnings go to standard error."""
     print(to_json(result.to_dict()) if as_json else dataclasses.replace(result.card(), notes=[]).text(), flush=True)
     for note in result.warnings:
         warnings.warn(note, SojournWarning, stacklevel=1)
+    draw(plot, lambda figures: figures.result_figure(result))
 
 
-def draw(path: Path | None, figure: str, *subjects: Any) -> None:
-    """With the function of that name in `plots.figures`, which is imported only if there is a path."""
+def draw(path: Path | None, make: Callable[[ModuleType], "Figure"]) -> None:
+    """`make` is given the module of figures, which is slow to import, and only if there is a path."""
     if path:
         from ..plots import figures
 
-        getattr(figures, figure)(*subjects).savefig(path)
+        make(figures).savefig(path)

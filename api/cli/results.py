@@ -1,21 +1,28 @@
 """Commands that read a result store."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ...base.errors import SojournError, check_choice
-from . import options
-from .options import Json, Plot, Seed, Settings, StoreFile, Times
+from . import flags
+from .flags import JsonFlag, PlotFlag, SeedFlag, SetFlag, StoreFile, TimesFlag
 from .output import draw, print_csv, print_result
 
-Member = Annotated[str | None, Option("--model", metavar="NAME", help="One model of a selection, by name, or 'best'.")]
-
-
-def _load(path: Path, member: str | None) -> Any:
+if TYPE_CHECKING:
+    from ..fit import Fit
+    from ..model import Model
     from ..selection import Selection
-    from ..stored import load_result
+
+ModelFlag = Annotated[
+    str | None, Option("--model", metavar="NAME", help="One model of a selection, by name, or 'best'.")
+]
+
+
+def _load(path: Path, member: str | None) -> "Fit[Model] | Selection":
+    from ..from_store import load_result
+    from ..selection import Selection
 
     result = load_result(path)
     if member is None or not isinstance(result, Selection):
@@ -28,35 +35,33 @@ def _load(path: Path, member: str | None) -> Any:
         raise SojournError(f"{path}: {error.args[0]}") from None
 
 
-def show(path: StoreFile, model: Member = None, as_json: Json = False, plot: Plot = None) -> None:
+def show(path: StoreFile, model: ModelFlag = None, as_json: JsonFlag = False, plot: PlotFlag = None) -> None:
     """Print a stored fit or ranking again.
 
     \b
     Example: sojourn show ranking.db --model best
     """
-    result = _load(path, model)
-    print_result(result, as_json)
-    draw(plot, "selection_figure" if hasattr(result, "fits") else "fit_figure", result)
+    print_result(_load(path, model), as_json, plot)
 
 
 def predict(
     path: StoreFile,
-    times: Times,
-    settings: Settings = None,
+    times: TimesFlag,
+    settings: SetFlag = None,
     prior: Annotated[bool, Option("--prior", help="Draw the parameters from their priors.")] = False,
-    model: Member = None,
-    seed: Seed = None,
-    plot: Plot = None,
+    model: ModelFlag = None,
+    seed: SeedFlag = None,
+    plot: PlotFlag = None,
 ) -> None:
     """Print the 50, 75 and 95% bands of a stored fit or ranking. A ranking gives its model average.
 
     \b
     Example: sojourn predict ranking.db --times 0:72:37 --plot bands.png
     """
-    params = options.numbers(options.pairs(settings, "--set"))
-    bands = _load(path, model).predict(options.times(times), params, prior=prior, seed=seed)
+    params = flags.numbers(flags.pairs(settings, "--set"))
+    bands = _load(path, model).predict(flags.times(times), params, prior=prior, seed=seed)
     print_csv(bands)
-    draw(plot, "bands_figure", bands)
+    draw(plot, lambda figures: figures.bands_figure(bands))
 
 
 def export(
@@ -64,26 +69,28 @@ def export(
     what: Annotated[
         str, Option(metavar="table|draws|rates", help="'table' is the ranking, or a fit's summary.")
     ] = "table",
-    model: Member = None,
-    seed: Seed = None,
+    model: ModelFlag = None,
+    seed: SeedFlag = None,
 ) -> None:
     """Print a stored ranking, summary, draws or rates as CSV.
 
     \b
     Example: sojourn export ranking.db --what draws > draws.csv
     """
+    from ..selection import Selection
+
     check_choice(what, ("table", "draws", "rates"), "--what")
     result = _load(path, model)
     if what == "table":
-        print_csv(result.to_frame() if hasattr(result, "fits") else result.summary().reset_index())
+        print_csv(result.to_frame() if isinstance(result, Selection) else result.summary().reset_index())
     else:
         print_csv(result.draws(seed=seed) if what == "draws" else result.rates(seed=seed).reset_index())
 
 
 def report(
     path: StoreFile,
-    out: Annotated[Path, Option(metavar="FILE", callback=options.writable, help="The page.")] = Path("report.html"),
-    model: Member = None,
+    out: Annotated[Path, Option(metavar="FILE", callback=flags.writable, help="The page.")] = Path("report.html"),
+    model: ModelFlag = None,
 ) -> None:
     """Write one self-contained HTML page on a stored fit or ranking.
 

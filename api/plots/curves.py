@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 
 from ...base.errors import SojournError
 from ...inference.data import read_data, summarize
-from ...inference.data.reading import Source
+from ...inference.data.reading import DataSource
 from ...inference.fitting.prediction import QUANTILES
 from ...simulation.trajectories import Trajectories
 from ..averaging import Averaging
@@ -42,11 +42,13 @@ class Curve(NamedTuple):
 
     @property
     def quantity(self) -> str:
-        return f"{self.statistic} of " * bool(self.statistic) + " and ".join(self.names)
+        names = " and ".join(self.names)
+        return f"{self.statistic} of {names}" if self.statistic else names
 
     @property
     def label(self) -> str:
-        return plain(" and ".join(self.names) + f" ({self.condition})" * bool(self.condition))
+        names = " and ".join(self.names)
+        return plain(f"{names} ({self.condition})" if self.condition else names)
 
 
 def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
@@ -99,7 +101,7 @@ def moments(summary: pd.DataFrame, statistic: str = "mean", *, variable: str | N
     return legend(ax)
 
 
-def data(source: Source, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+def data(source: DataSource, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
     """One statistic of counts or of a summary, with its standard errors."""
     read = read_data(source)
     summary = read.to_frame() if read.sheets[0].is_summary else summarize(read, means_only=statistic == "mean")
@@ -135,7 +137,7 @@ def bands(prediction: pd.DataFrame, statistic: str = "mean", *, variable: str | 
 
 def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The data, and the bands over their span of time."""
-    best = result.weighted_fits()[0][0]
+    best = result.best
     observed = best.residuals()
     times = np.linspace(best.model.layer().network.start, observed["time"].max(), 101)
     return observed, result.predict(times, draws=2_000)
@@ -152,7 +154,12 @@ def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = No
 
 def residuals(result: Fit, *, ax: Any = None) -> Any:
     """The data less the best fit, in units of their errors."""
-    ax, found = axes(ax, "time", "(data − best fit) / error", "Residuals"), curves_of(result.residuals())
+    return draw_residuals(result.residuals(), ax=ax)
+
+
+def draw_residuals(table: pd.DataFrame, *, ax: Any) -> Any:
+    ax = axes(ax, "time", "(data − best fit) / error", "Residuals")
+    found = curves_of(table)
     ax.axhspan(-2, 2, color=INK, alpha=0.07, lw=0)
     ax.axhline(0, color=INK, lw=0.7)
     for curve, rows in found.items():

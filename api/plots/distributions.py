@@ -9,27 +9,27 @@ import pandas as pd
 from ...base.errors import SojournError, check_choice
 from ...inference.data import EventTimes
 from ...inference.data.layout import sheet_frame
-from ...inference.data.reading import Source
-from ...inference.data.summary import bind_counts
+from ...inference.data.reading import DataSource
+from ...inference.data.summary import named_counts
 from ...simulation.parameters import Params
 from ...simulation.phase_type import WaitingTime
-from ...simulation.trajectories import Trajectories
 from ..model import Model
 from .style import FAINT, INK, MOST_LABELS, axes, colours, legend, plain
 
 MOST_BINS = 40
 
 
-def _snapshot(counts: "Source | Trajectories", time: float | None) -> tuple[pd.DataFrame, str]:
-    sheets, names, _ = bind_counts(counts.to_frame() if isinstance(counts, Trajectories) else counts, ())
+def _snapshot(counts: DataSource, time: float | None) -> tuple[pd.DataFrame, str]:
+    sheets, names, _ = named_counts(counts, ())
     frame = pd.concat(map(sheet_frame, sheets))
     time = frame["time"].max() if time is None else time
-    if not (rows := np.isclose(frame["time"], time)).any():
+    rows = np.isclose(frame["time"], time)
+    if not rows.any():
         raise SojournError(f"There are no counts at time {time:g}.")
     return frame.loc[rows, list(names)], f"At time {time:g}"
 
 
-def histogram(counts: "Source | Trajectories", *, time: float | None = None, ax: Any = None) -> Any:
+def histogram(counts: DataSource, *, time: float | None = None, ax: Any = None) -> Any:
     """Of each observable at one time, by default the last."""
     frame, title = _snapshot(counts, time)
     ax, top = axes(ax, "count", "share of clones", title), np.nanmax(frame)
@@ -43,7 +43,7 @@ def histogram(counts: "Source | Trajectories", *, time: float | None = None, ax:
     return legend(ax)
 
 
-def scatter(counts: "Source | Trajectories", x: str, y: str, *, time: float | None = None, ax: Any = None) -> Any:
+def scatter(counts: DataSource, x: str, y: str, *, time: float | None = None, ax: Any = None) -> Any:
     """Two observables at one time, by default the last. A dot's area shows how many clones share it."""
     frame, title = _snapshot(counts, time)
     for name in (x, y):
@@ -69,15 +69,14 @@ def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any
     least, reach = min(wait.mean for wait in shown), max(map(reach_of, shown))
     wide = reach > 100 * least
     times = np.geomspace(least / 50, 2 * reach, 400) if wide else np.linspace(0, reach, 400)
-    ax, palette = axes(ax, "waiting time", "density" + " of ln time" * wide, "Waiting times"), model_colours(model)
+    ax, palette = (
+        axes(ax, "waiting time", "density of ln time" if wide else "density", "Waiting times"),
+        model_colours(model),
+    )
     ax.set_xscale("log" if wide else "linear")
     for wait in shown:
-        ax.plot(
-            times,
-            wait.pdf(times) * times**wide,
-            color=palette[wait.name],
-            label=plain(f"{wait.name}, mean {wait.mean:.3g}"),
-        )
+        density = wait.pdf(times) * times if wide else wait.pdf(times)
+        ax.plot(times, density, color=palette[wait.name], label=plain(f"{wait.name}, mean {wait.mean:.3g}"))
     ax.set_ylim(0)
     return legend(ax)
 
@@ -95,9 +94,11 @@ def event_histogram(events: EventTimes, *, ax: Any = None) -> Any:
     waits, law = events.to_frame()["wait"].dropna(), events.fit_gamma()
     step = np.median(np.diff(events.end[events.observed]))
     # A wait from the start is seen late by half a gap on average; for one between two events, the delays cancel.
-    waits -= step / 2 * (events.since is None)
+    if events.since is None:
+        waits -= step / 2
     edges = np.arange(waits.min() - step / 2, waits.max() + step, step)
-    ax = axes(ax, "waiting time", "density", events.event.capitalize() + f" since {events.since}" * bool(events.since))
+    title = f"{events.event} since {events.since}" if events.since else events.event
+    ax = axes(ax, "waiting time", "density", title.capitalize())
     ax.stairs(np.histogram(waits, edges)[0] / len(events.end) / step, edges, fill=True, color=FAINT, label="seen")
     times = np.linspace(0, edges[-1], 301)[1:]
     label = f"gamma, mean {law.mean:.3g}, shape {law.shape:.3g}"

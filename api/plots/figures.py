@@ -42,9 +42,12 @@ def _each(function: Callable[..., Any], subject: Any, items: Any) -> list[Panel]
 
 def model_figure(model: Model, params: Params = None) -> Figure:
     """The network, its hidden layer if it has one, and the waits whose rates have values."""
-    waits, panels = model.waits(params), list[Panel]([functools.partial(networks.network, model)])
-    panels += [functools.partial(networks.hidden_layer, model)] * (len(model.layer().owner) > len(model.species))
-    panels += _each(distributions.waiting_times, model, [params]) * bool(waits.known(waits.species))
+    panels: list[Panel] = [functools.partial(networks.network, model)]
+    if len(model.layer().owner) > len(model.species):
+        panels.append(functools.partial(networks.hidden_layer, model))
+    waits = model.waits(params)
+    if waits.known(waits.species):
+        panels.append(functools.partial(distributions.waiting_times, model, params))
     return _figure(panels, size=(4.8, 3.6) if len(model.species) < 6 else (7.0, 6.0))
 
 
@@ -63,7 +66,8 @@ def simulation_figure(result: Trajectories | pd.DataFrame) -> Figure:
     if isinstance(result, Trajectories) and result.shape[:-1] >= (20,) and frame[names[0]].dtype.kind == "i":
         last = frame[frame["time"] == frame["time"].max()].drop(columns="replicate")
         panels.append(functools.partial(distributions.histogram, last))
-        panels += [functools.partial(distributions.scatter, last, *names[:2])] * (len(names) > 1)
+        if len(names) > 1:
+            panels.append(functools.partial(distributions.scatter, last, *names[:2]))
     return _figure(panels)
 
 
@@ -96,7 +100,7 @@ def fit_figure(result: Averaging) -> Figure:
     """The bands over each series of the data, and the residuals of the best fit."""
     observed, prediction = curves.fitted_tables(result)
     panels = _band_panels(prediction, observed)
-    panels.insert(MOST_PANELS - 1, functools.partial(curves.residuals, result.weighted_fits()[0][0]))
+    panels.insert(MOST_PANELS - 1, functools.partial(curves.draw_residuals, observed))
     return _figure(panels)
 
 
@@ -129,17 +133,22 @@ def _varied(selection: Selection) -> list[str]:
 def selection_figure(selection: Selection) -> Figure:
     """The ranking, beside a heat map over the two variables that the data leave most open."""
     panels: list[Panel] = [functools.partial(rankings.ranking, selection)]
-    if len(varied := _varied(selection)) > 1:
+    varied = _varied(selection)
+    if len(varied) > 1:
         pair = sorted(varied, key=lambda name: max(selection.marginals[name].values()))[:2]
         panels.append(functools.partial(rankings.heat_map, selection, *pair))
     return _figure(panels, size=(5.8, 3.8))
 
 
+def result_figure(result: Fit | Selection) -> Figure:
+    return selection_figure(result) if isinstance(result, Selection) else fit_figure(result)
+
+
 def marginal_figure(selection: Selection) -> Figure:
-    names = ["file"] * (1 < len(selection.files) < len(selection)) + _varied(selection)
+    names = ["file", *_varied(selection)] if selection.compares_files else _varied(selection)
     return _figure(_each(rankings.marginal, selection, names), size=(3.9, 2.3))
 
 
 def wait_figure(result: Averaging) -> Figure:
-    names = Waits(result.weighted_fits()[0][0].model.layer()).species[:6]
+    names = Waits(result.best.model.layer()).species[:6]
     return _figure(_each(rankings.averaged_wait, result, names))

@@ -11,49 +11,50 @@ from ..model import Model
 from .distributions import model_colours
 from .style import FAINT, INK, axes, plain
 
-MOST_NODES = 400
+MOST_VERTICES = 400
 
 
-class Node(NamedTuple):
+class Vertex(NamedTuple):
     label: str
     colour: str
     kind: str  # "species", "stage" or "channel"
 
 
-Edges = Counter[tuple[int, int]]  # how many individuals go from one node to another
+Edges = Counter[tuple[int, int]]  # how many individuals go from one vertex to another
 
 
 def network(model: Model, *, ax: Any = None) -> Any:
     """Species, and the channels between them."""
     palette, edges = model_colours(model), Edges()
-    nodes = [Node(name, palette[name], "species") for name in model.species]
+    vertices = [Vertex(name, palette[name], "species") for name in model.species]
     for channel in model.layer().network.channels:
         # The arrows already say what the name of a channel without a label does.
-        lines = [channel.name] * ("->" not in channel.name)
-        lines += [f"{channel.clock.size} stages"] if channel.clock and channel.clock.size > 1 else []
-        edges.update({(species, len(nodes)): count for species, count in channel.reactants.items()})
-        edges.update({(len(nodes), species): count for species, count in channel.products.items()})
-        nodes.append(Node("\n".join(lines), INK, "channel"))
-    return _draw(axes(ax, title="Network"), nodes, edges)
+        lines = [] if "->" in channel.name else [channel.name]
+        if channel.clock and channel.clock.size > 1:
+            lines.append(f"{channel.clock.size} stages")
+        edges.update({(species, len(vertices)): count for species, count in channel.reactants.items()})
+        edges.update({(len(vertices), species): count for species, count in channel.products.items()})
+        vertices.append(Vertex("\n".join(lines), INK, "channel"))
+    return _draw(axes(ax, title="Network"), vertices, edges)
 
 
 def hidden_layer(model: Model, *, ax: Any = None) -> Any:
     """The hubs and stages that the waits are built from, and the jumps between them."""
     layer, palette, edges = model.layer(), model_colours(model), Edges()
-    nodes = [
-        Node(pool.name, palette[pool.name], "species")
+    vertices = [
+        Vertex(pool.name, palette[pool.name], "species")
         if pool.name in palette and state == pool.states.start
-        else Node("", palette.get(pool.name, FAINT), "stage")
+        else Vertex("", palette.get(pool.name, FAINT), "stage")
         for pool in layer.pools
         for state in pool.states
     ]
     deaths: dict[int, int] = {}
     for jump in layer.jumps:
         if not jump.products and jump.channel not in deaths:
-            deaths[jump.channel] = len(nodes)
-            nodes.append(Node("∅", INK, "channel"))
+            deaths[jump.channel] = len(vertices)
+            vertices.append(Vertex("∅", INK, "channel"))
         edges |= Edges({(jump.source, target): count for target, count in jump.products or [(deaths[jump.channel], 1)]})
-    return _draw(axes(ax, title="Hidden layer"), nodes, edges)
+    return _draw(axes(ax, title="Hidden layer"), vertices, edges)
 
 
 def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
@@ -76,18 +77,18 @@ def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
     return points * np.where(points[0] > 0, -1, 1)
 
 
-def _draw(ax: Any, nodes: list[Node], edges: Edges) -> Any:
-    if len(nodes) > MOST_NODES:
-        raise SojournError(f"A graph of {len(nodes):,} nodes is too large to draw; the limit is {MOST_NODES}.")
-    points = _positions(len(nodes), edges, np.array([1.0 if node.kind == "stage" else 2.0 for node in nodes]))
+def _draw(ax: Any, vertices: list[Vertex], edges: Edges) -> Any:
+    if len(vertices) > MOST_VERTICES:
+        raise SojournError(f"A graph of {len(vertices):,} nodes is too large to draw; the limit is {MOST_VERTICES}.")
+    points = _positions(len(vertices), edges, np.array([1.0 if vertex.kind == "stage" else 2.0 for vertex in vertices]))
     scale = min(1.0, 2.3 * ax.bbox.width / ax.figure.dpi / (np.ptp(points[:, 0]) + 1)) ** 0.7
-    shapes = [_shape(ax, node, point, scale) for node, point in zip(nodes, points, strict=True)]
+    shapes = [_shape(ax, vertex, point, scale) for vertex, point in zip(vertices, points, strict=True)]
     for (a, b), count in edges.items():
         if a == b:
-            loop = "↻" + f" ×{count}" * (count > 1)
+            loop = f"↻ ×{count}" if count > 1 else "↻"
             ax.annotate(loop, points[a], (0, 14 * scale), textcoords="offset points", ha="center", size=9, color=INK)
             continue
-        bend = 0.35 * ((b, a) in edges)
+        bend = 0.35 if (b, a) in edges else 0.0
         arrow = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "mutation_scale": 9 * scale, "shrinkA": 1, "shrinkB": 1}
         ends = {"patchA": shapes[a], "patchB": shapes[b], "connectionstyle": f"arc3,rad={bend}"}
         ax.annotate("", points[b], points[a], arrowprops=arrow | ends, zorder=4)
@@ -101,13 +102,13 @@ def _draw(ax: Any, nodes: list[Node], edges: Edges) -> Any:
     return ax
 
 
-def _shape(ax: Any, node: Node, point: np.ndarray, scale: float) -> Any:
-    """Draws the node, and gives its outline."""
+def _shape(ax: Any, vertex: Vertex, point: np.ndarray, scale: float) -> Any:
+    """Draws the vertex, and gives its outline."""
     style, size, ink, fill = {
-        "species": ("circle,pad=0.35" if len(node.label) < 4 else "round,pad=0.35", 11, "white", node.colour),
+        "species": ("circle,pad=0.35" if len(vertex.label) < 4 else "round,pad=0.35", 11, "white", vertex.colour),
         "stage": ("circle,pad=0.1", 6, "none", "white"),
-        "channel": ("round,pad=0.3", 8, INK, "#F2F4F6") if node.label else ("square,pad=0.1", 4, "none", INK),
-    }[node.kind]
-    box = {"boxstyle": style, "fc": fill, "ec": FAINT if node.kind == "channel" else node.colour}
-    text = ax.text(*point, plain(node.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box)
+        "channel": ("round,pad=0.3", 8, INK, "#F2F4F6") if vertex.label else ("square,pad=0.1", 4, "none", INK),
+    }[vertex.kind]
+    box = {"boxstyle": style, "fc": fill, "ec": FAINT if vertex.kind == "channel" else vertex.colour}
+    text = ax.text(*point, plain(vertex.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box)
     return text.get_bbox_patch()

@@ -60,7 +60,7 @@ def corner(fit: Fit, names: Sequence[str] | None = None, *, ax: Any = None) -> n
         if column > row:
             panel.set_visible(False)
             continue
-        axes(panel, x * (row == len(names) - 1), y * (column == 0 < row)).set_xlim(_span(fit, x))
+        axes(panel, x if row == len(names) - 1 else "", y if column == 0 < row else "").set_xlim(_span(fit, x))
         panel.locator_params(nbins=3)
         panel.tick_params(labelsize=8, labelbottom=row == len(names) - 1, labelleft=column == 0)
         if row == column:
@@ -83,9 +83,10 @@ def _regions(ax: Any, fit: Fit, x: str, y: str) -> None:
 
 def traces(fit: Fit, name: str, *, ax: Any = None) -> Any:
     """The chains of NUTS for one parameter, with a tick at each divergence."""
-    if fit.divergences is None:
+    diverging = fit.read_draws().diverging
+    if diverging is None:
         raise SojournError("Only the sampler 'nuts' has chains. For the others, use nested_run.")
-    diverging, ax = fit.arrays["diverging"], axes(ax, "draw", name, f"R-hat {fit.parameters[name]['r_hat']:.3f}")
+    ax = axes(ax, "draw", name, f"R-hat {fit.parameters[name]['r_hat']:.3f}")
     ax.set_prop_cycle(color=PALETTE)
     ax.plot(_column(fit, name).reshape(diverging.shape).T, lw=0.4, alpha=0.6)
     ticks = np.nonzero(diverging)[1]
@@ -105,6 +106,6 @@ def nested_run(fit: Fit, *, ax: Any = None) -> np.ndarray:
         axes(panel, "−ln (prior volume)", label).plot(-run.logvol, values, color=INK, label="nested run")
     panels[2].fill_between(-run.logvol, run.logz - run.logzerr, run.logz + run.logzerr, color=FAINT, lw=0)
     panels[2].axhline(fit.log_evidence, color=PALETTE[4], ls="--", label="reported")
-    ends = fit.log_evidence, run.logz[-1]
-    legend(panels[2]).set_ylim(min(ends) - 5, max(ends) + 1)
+    ends = np.array([fit.log_evidence, run.logz[-1]])
+    legend(panels[2]).set_ylim(ends.min() - 5, ends.max() + 1)
     return panels

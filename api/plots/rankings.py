@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import SojournError, check_choice
+from ...simulation.waits import Waits
 from ..averaging import Averaging
-from ..selection import Selection
+from ..selection import LEAST_SHOWN, Selection
 from .distributions import model_colours, reach_of
 from .style import FAINT, INK, axes, plain, shade
 
@@ -20,8 +21,8 @@ def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
     fits, likely = selection.fits[:count], len(selection.credible_set())
     ax = axes(ax, "probability (dark: in the 95% set)", title=f"The first {len(fits)} of {len(selection):,} models")
     # Within one space, the choices alone tell the members apart.
-    one_file = len(selection.files) == 1
-    names = [fit.name.removeprefix(fit.model.family * one_file).strip("[]") for fit in fits]
+    common = selection.best.model.family if len(selection.files) == 1 else ""
+    names = [fit.name.removeprefix(common).strip("[]") for fit in fits]
     labels = [plain(name or fit.name)[:70] for name, fit in zip(names, fits, strict=True)]
     errors, shades = selection.probability_errors[:count], [INK if i < likely else FAINT for i in range(len(fits))]
     ax.barh(range(len(fits)), selection.probabilities[:count], xerr=errors, color=shades, error_kw={"lw": 1})
@@ -40,12 +41,13 @@ def marginal(selection: Selection, variable: str, *, ax: Any = None) -> Any:
     groups: dict[str, Any] = {"file": selection.files} | selection.marginals
     check_choice(variable, groups, "'vary' variable")
     shares, errors = dict(groups[variable]), selection.marginal_errors.get(variable, {})
-    if (rest := 1 - sum(shares.values())) > 5e-4:
+    rest = 1 - sum(shares.values())
+    if rest >= LEAST_SHOWN:
         shares["not used"] = rest
     ax = axes(ax, variable, "probability")
     ax.bar(range(len(shares)), shares.values(), yerr=[errors.get(value, 0) for value in shares], color=INK)
     _label(ax.xaxis, list(shares))
-    ax.tick_params("x", labelrotation=30 * (sum(len(str(value)) for value in shares) > 36))
+    ax.tick_params("x", labelrotation=30 if sum(len(str(value)) for value in shares) > 36 else 0)
     ax.set_ylim(0, 1.02)
     return ax
 
@@ -59,7 +61,8 @@ def heat_map(selection: Selection, x: str, y: str, *, ax: Any = None) -> Any:
     columns, rows = ({value: i for i, value in enumerate(selection.marginals[name])} for name in (x, y))
     totals = np.full((len(rows), len(columns)), np.nan)
     for fit, probability in zip(selection, selection.probabilities, strict=True):
-        if {x, y} <= (made := fit.model.choices).keys():
+        made = fit.model.choices
+        if x in made and y in made:
             cell = rows[made[y]], columns[made[x]]
             totals[cell] = np.nansum([totals[cell], probability])
     ax = axes(ax, x, y)
@@ -72,7 +75,7 @@ def heat_map(selection: Selection, x: str, y: str, *, ax: Any = None) -> Any:
 
 def averaged_wait(result: Averaging, name: str, times: Any = None, *, ax: Any = None) -> Any:
     """The density of a species' or a channel's wait, with its bands, over the posterior and the models."""
-    best = result.weighted_fits()[0][0]
+    best = result.best
     if times is None:
         reach = result.average(lambda model, params: _reach(model.waits(params), name), draws=24).draws
         times = np.linspace(0, np.median(reach), 121)
@@ -83,5 +86,8 @@ def averaged_wait(result: Averaging, name: str, times: Any = None, *, ax: Any = 
     return ax
 
 
-def _reach(waits: Any, name: str) -> float | None:
-    return reach_of(wait) if name in waits and (wait := waits[name]).mean < math.inf else None
+def _reach(waits: Waits, name: str) -> float | None:
+    if name not in waits:
+        return None
+    wait = waits[name]
+    return reach_of(wait) if wait.mean < math.inf else None

@@ -30,7 +30,8 @@ def colours(names: Iterable[str]) -> dict[str, str]:
 
 def plain(text: object) -> str:
     """Matplotlib reads dollar signs as mathematics, and hides labels that start with an underscore."""
-    return " " * str(text).startswith("_") + str(text).replace("$", r"\$")
+    escaped = str(text).replace("$", r"\$")
+    return f" {escaped}" if escaped.startswith("_") else escaped
 
 
 def axes(ax: Any, x: object = "", y: object = "", title: object = "") -> Any:

@@ -2,50 +2,34 @@
 
 import functools
 import itertools
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sympy
 
-from ..equations.kinds import Descent, Expectation, Formula, Kind, Shape, Statistic
+from ...runtime.operations import OPERATIONS
+from ..equations.kinds import ZERO, Descent, Expectation, Formula, Kind, Shape, Statistic
 
 
-def _function(name: str, *derivatives: Callable[..., Any]) -> Any:
-    """A function of the lanes library, which sympy must differentiate but leave as written."""
+def symbolic(name: str, *arguments: Any) -> sympy.Expr:
+    """An operation in sympy, which differentiates a function by the operation's own rule, and leaves it as written."""
+    operation = OPERATIONS[name]
+    return operation.on_lanes(*arguments) if operation.is_operator else _function(name)(*arguments)
 
-    def fdiff(self: Any, position: int = 1) -> Any:
-        return derivatives[position - 1](*self.args)
+
+@functools.cache
+def _function(name: str) -> Any:
+    partials = OPERATIONS[name].partials
+    assert partials is not None
+
+    def fdiff(self: Any, position: int = 1) -> sympy.Expr:
+        return sympy.S(partials(symbolic, self, *self.args)[position - 1])
 
     return type(name, (sympy.Function,), {"fdiff": fdiff})
 
 
-_positive = _function("positive", lambda x: sympy.S.Zero)
-_POWER_RULES = (lambda x, p: p * _slope_power(x, p - 1), lambda x, p: sympy.log(x) * _slope_power(x, p))
-_slope_power: Any = _function("slope_power", *_POWER_RULES)
-
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "zero": lambda: sympy.S.Zero,
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    "div": operator.truediv,
-    "neg": operator.neg,
-    "min": _function("minimum", lambda a, b: _positive(b - a), lambda a, b: 1 - _positive(b - a)),
-    "max": _function("maximum", lambda a, b: _positive(a - b), lambda a, b: 1 - _positive(a - b)),
-    "abs": _function("abs", lambda x: 2 * _positive(x) - 1),
-    "positive": _positive,
-    "nonnegative": _function("nonnegative", lambda x: sympy.S.One),
-    "sqrt": sympy.sqrt,
-    "exp": sympy.exp,
-    "log": sympy.log,
-    "sin": sympy.sin,
-    "cos": sympy.cos,
-    "power": _function("power", *_POWER_RULES),
-    "species_power": _function("species_power", *_POWER_RULES),
-}
-
+_TITLES = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}
 
 Place = tuple[int, int]  # a column of the entry, and how many rows to go on from the one that it names
 
@@ -98,17 +82,16 @@ def _formula(kind: Formula) -> Body:
     reads: list[tuple[sympy.Symbol, str, Place]] = []
 
     def build(shape: Shape) -> sympy.Expr:
+        if shape == ZERO:
+            return sympy.S.Zero
         if isinstance(shape, str):
             reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, (len(reads) + 1, 0)))
             return reads[-1][0]
         op, arguments = shape[0], [build(part) for part in shape[1:]]
-        return _expectation(op, arguments) if isinstance(op, Expectation) else OPERATIONS[op](*arguments)
+        return _expectation(op, arguments) if isinstance(op, Expectation) else symbolic(op, *arguments)
 
     steps, (value,) = sympy.cse(build(kind.shape), sympy.numbered_symbols("part"))
-    title = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}[
-        kind.action
-    ]
-    return Body(title, len(reads) + 1, reads, steps, [((0, 0), value)], kind.action)
+    return Body(_TITLES[kind.action], len(reads) + 1, reads, steps, [((0, 0), value)], kind.action)
 
 
 def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr:
@@ -119,7 +102,7 @@ def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr
     def build(shape: Shape) -> sympy.Expr:
         if shape[0] in ("y", "c"):
             return (means if shape[0] == "y" else coefficients)[shape[1]]
-        return OPERATIONS[shape[0]](*map(build, shape[1:]))
+        return symbolic(shape[0], *map(build, shape[1:]))
 
     def series(term: sympy.Expr) -> Iterator[sympy.Expr]:
         pairs = list(zip(itertools.combinations_with_replacement(means, 2), covariances, strict=False))
@@ -132,5 +115,6 @@ def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr
     law = build(wanted.law)
     function = law if wanted.derivative is None else law.diff(means[wanted.derivative])
     # Other laws keep terms of first order in C: in dC/dt, the gradient is multiplied by C already.
-    terms = 3 if law.is_polynomial(*means) else 2 if wanted.derivative is None else 1
+    first_order = 2 if wanted.derivative is None else 1
+    terms = 3 if law.is_polynomial(*means) else first_order
     return sympy.Add(*itertools.islice(series(function), terms))

@@ -8,21 +8,15 @@ import sympy
 from sympy.printing.latex import latex_escape
 
 from ...base.errors import SojournError
+from ...runtime.operations import OPERATIONS
 from .. import graph
 from ..equations.kinds import Equations
 from ..flows import Counters
 from ..graph import Node, Value
-from .derivation import OPERATIONS, derive
+from .derivation import derive, symbolic
 
 MAX_LISTED = 3_000
 
-_PLAIN: dict[str, Callable[..., Any]] = {
-    "nonnegative": lambda x: x,
-    "abs": sympy.Abs,
-    **dict.fromkeys(("power", "species_power", "slope_power"), sympy.Pow),
-    "minimum": sympy.Function("min"),
-    "maximum": sympy.Function("max"),
-}
 Line = tuple[str, str, sympy.Expr]  # the form of its left side, what it is about, and its right side
 _FORMS = {
     "rate": ("d/dt {} = ", r"\frac{{d}}{{dt}} {} &= "),
@@ -39,13 +33,13 @@ def _number(value: Any) -> Any:
 
 def _symbolic(values: Sequence[Value], inputs: Sequence[str], label: Callable[[int], str]) -> list[sympy.Expr]:
     def leaf(node: Node) -> sympy.Symbol:
-        return sympy.Symbol(
-            "t" if node is graph.TIME else label(node.detail) if node.op == "state" else inputs[node.detail]
-        )
+        if node is graph.TIME:
+            return sympy.Symbol("t")
+        return sympy.Symbol(label(node.detail) if node.op == "state" else inputs[node.detail])
 
     if sum(1 for _ in graph.ordered(values)) > 50 * MAX_LISTED:
         raise SojournError("These equations are too large to list.")
-    return list(map(_number, graph.substitute(values, leaf, lambda op, *parts: OPERATIONS[op](*map(_number, parts)))))
+    return list(map(_number, graph.substitute(values, leaf, lambda op, *parts: symbolic(op, *map(_number, parts)))))
 
 
 def equation_lines(equations: Equations, inputs: Sequence[str], results: Sequence[str], *, starts: bool) -> list[Line]:
@@ -84,7 +78,11 @@ def propensity_lines(system: Counters, inputs: Sequence[str]) -> list[Line]:
 
 
 def _readable(expression: sympy.Expr) -> sympy.Expr:
-    return expression.replace(lambda e: e.func.__name__ in _PLAIN, lambda e: _PLAIN[e.func.__name__](*e.args))
+    """With sympy's own functions in place of ours, where it has them."""
+    names = {name: operation.sympy_name for name, operation in OPERATIONS.items() if operation.sympy_name}
+    return expression.replace(
+        lambda part: part.func.__name__ in names, lambda part: getattr(sympy, names[part.func.__name__])(*part.args)
+    )
 
 
 def as_text(lines: Sequence[Line]) -> str:

@@ -9,10 +9,13 @@ import sympy
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ...runtime.operations import OPERATIONS
 from ...templates import render
 from ..equations.kinds import Kind
-from ..gillespie import Unrolled
-from .derivation import OPERATIONS, derive
+from .derivation import derive, symbolic
+from .unrolled import Unrolled
+
+_FUNCTIONS = [name for name, operation in OPERATIONS.items() if not operation.is_operator]
 
 
 class _LanesPrinter(StrPrinter):
@@ -25,19 +28,21 @@ class _LanesPrinter(StrPrinter):
     def _print_Rational(self, number: Any) -> str:
         return repr(number.p / number.q)
 
+    def _print_Float(self, number: Any) -> str:
+        return repr(float(number))
+
     def _print_Pow(self, power: Any, rational: bool = False) -> str:
         base, exponent = power.args
         if exponent.is_negative:
             return f"(1.0/{self.parenthesize(sympy.Pow(base, -exponent), PRECEDENCE['Mul'])})"
-        if exponent == sympy.S.Half:
-            return f"sqrt({self._print(base)})"
-        if exponent.is_Integer:
-            return f"({'*'.join([self.parenthesize(base, PRECEDENCE['Mul'])] * int(exponent))})"
-        return f"power({self._print(base)}, {self._print(exponent)})"
+        assert exponent.is_Integer  # other powers are functions of ours, which sympy leaves alone
+        return f"({'*'.join([self.parenthesize(base, PRECEDENCE['Mul'])] * int(exponent))})"
 
 
 def rhs_source(kinds: Sequence[Kind]) -> str:
-    return render("rhs.py.jinja", bodies=[derive(kind) for kind in kinds], code=_LanesPrinter().doprint)
+    return render(
+        "rhs.py.jinja", functions=_FUNCTIONS, bodies=[derive(kind) for kind in kinds], code=_LanesPrinter().doprint
+    )
 
 
 def gillespie_source(network: Unrolled) -> str:
@@ -45,7 +50,7 @@ def gillespie_source(network: Unrolled) -> str:
         return sympy.Symbol(f"c[{name[1]}]" if name[0] == "c" else f"{name[0]}{name[1]}")
 
     code = _LanesPrinter().doprint
-    steps = [(f"v{i}", code(OPERATIONS[op](*map(symbol, names)))) for i, (op, names) in enumerate(network.steps)]
+    steps = [(f"v{i}", code(symbolic(op, *map(symbol, names)))) for i, (op, names) in enumerate(network.steps)]
     # Sums run within blocks, and then across them, which shortens the chain of additions that each jump waits for.
     block = max(4, round(math.sqrt(len(network.rates))))
     sums = []
@@ -57,14 +62,15 @@ def gillespie_source(network: Unrolled) -> str:
         sums.append((f"a{f}", f"a{f - f % block - 1} + part{f}" if f >= block else f"part{f}"))
     flows = [dict(change) for change in network.changes]
     changes = {i: _search([flow.get(i, 0) for flow in flows]) for i in sorted({i for flow in flows for i in flow})}
-    return render("gillespie.py.jinja", network=network, steps=steps, sums=sums, changes=changes)
+    return render("gillespie.py.jinja", functions=_FUNCTIONS, network=network, steps=steps, sums=sums, changes=changes)
 
 
 def _search(amounts: Sequence[int]) -> str:
     """The amount of the flow that was picked, by a binary search among the places where the amounts differ."""
 
     def among(ends: list[int]) -> str:
-        if not (half := len(ends) // 2):
+        half = len(ends) // 2
+        if not half:
             return f"{amounts[ends[0]]}.0"
         return f"where(pick <= a{ends[half - 1]}, {among(ends[:half])}, {among(ends[half:])})"
 

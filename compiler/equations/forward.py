@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ...base.errors import SojournError
+from ...base.options import CLOSURES
 from .. import graph
 from ..flows import Counters, Flow, counters
 from ..graph import STEADY, Affine, Value, apply, state, total
@@ -21,7 +22,6 @@ from .formulas import Term, formula_loops
 from .kinds import Equations, Statistic
 
 MAX_COUNTERS = 400
-CLOSURES = {"normal": "normal closure", "lna": "the linear-noise approximation"}
 
 Row = dict[int, Value]
 
@@ -64,11 +64,10 @@ def _may_overdraw(flow: Flow, form: Affine) -> bool:
 
 def _is_exact(layer: HiddenLayer, species: int, new: Value) -> bool:
     form = _linear(new)
-    whole = all(isinstance(weight, graph.Node) or weight % 1 == 0 for weight in form.values())
+    whole = all(number % 1 == 0 for weight in form.values() for number in graph.known_numbers(weight))
     slopes = {key: weight for key, weight in form.items() if key is not None}
-    offset = form[None]
-    adds = slopes == {species: 1.0} and (isinstance(offset, graph.Node) or offset >= 0)
-    plain = len(layer.pools[species].states) == 1 and not any(isinstance(w, graph.Node) for w in slopes.values())
+    adds = slopes == {species: 1.0} and all(offset >= 0 for offset in graph.known_numbers(form[None]))
+    plain = len(layer.pools[species].states) == 1 and all(map(graph.known_numbers, slopes.values()))
     return whole and (plain or adds or form == {None: 0.0})
 
 

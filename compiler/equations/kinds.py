@@ -1,7 +1,7 @@
 """A right-hand side is a few kinds of loop, each run over its entries in a table.
 
-The kinds are the structure: they alone decide the kernel. Step counts change only the number of entries. In an entry,
-an int is a row of the state, and any other value is a coefficient.
+The kinds are the structure: they alone decide the kernel. Step counts change only the number of entries. A column of an
+entry is a row of the state or a coefficient, and the kind says which.
 """
 
 from collections.abc import Callable
@@ -23,6 +23,14 @@ class Formula:
     action: Literal["store", "set", "add"]
     shape: Shape
 
+    def is_row(self) -> list[bool]:
+        """For each column."""
+        return [self.action != "store", *(leaf == "y" for leaf in _leaves(self.shape))]
+
+
+def _leaves(shape: Shape) -> list[str]:
+    return [shape] if isinstance(shape, str) else [leaf for part in shape[1:] for leaf in _leaves(part)]
+
 
 @dataclass(frozen=True)
 class Descent:
@@ -34,6 +42,12 @@ class Descent:
     written: tuple[Statistic, ...]
     products: tuple[tuple[int, tuple[Statistic, ...]], ...]  # how many, and the statistics that are not always zero
     adjacent: bool  # the rows of one state follow each other, so only the first has a column
+
+    def is_row(self) -> list[bool]:
+        """For each column."""
+        states = [self.source, *(statistics for _, statistics in self.products)]
+        count = len(states) if self.adjacent else sum(map(len, states))
+        return [False, *(True for _ in range(count))]
 
 
 @dataclass(frozen=True)
@@ -55,7 +69,8 @@ Kind = Formula | Descent
 Loops = dict[Kind, list[tuple[Any, ...]]]
 
 FIRST_PHASE, LAST_PHASE = 0, 1_000_000
-CLEAR = Formula(FIRST_PHASE, "set", ("zero",))
+ZERO = ("zero",)
+CLEAR = Formula(FIRST_PHASE, "set", ZERO)
 
 
 @dataclass(frozen=True)

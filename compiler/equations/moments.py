@@ -4,13 +4,15 @@ import dataclasses
 from collections.abc import Sequence
 
 from ...base.errors import SojournError, check_choice
+from ...base.frames import Variables
+from ...base.options import CLOSURES
 from .. import graph
 from ..graph import STEADY, Affine, apply
 from ..hidden import HiddenLayer
 from ..language.diagnostics import ModelError
 from ..network import Network
 from .backward import MAX_UNROLLED, backward_equations, carried_statistics
-from .forward import CLOSURES, forward_equations
+from .forward import forward_equations
 from .kinds import Equations
 
 MAX_EQUATIONS = 500_000
@@ -22,13 +24,13 @@ def refuse_differential_equations(network: Network, method: str) -> None:
         raise ModelError(line.span, problem, "Use the method 'ode'. To fit, give the model noisy 'observe' lines.")
 
 
-def all_statistics(observables: Sequence[str]) -> list[tuple[str, ...]]:
+def all_statistics(observables: Sequence[str]) -> list[Variables]:
     """The means, the variances, then the covariances."""
     pairs = [(a, b) for i, a in enumerate(observables) for b in observables[i + 1 :]]
     return [*((a,) for a in observables), *((a, a) for a in observables), *pairs]
 
 
-def moment_equations(layer: HiddenLayer, statistics: Sequence[tuple[str, ...]], closure: str = "normal") -> Equations:
+def moment_equations(layer: HiddenLayer, statistics: Sequence[Variables], closure: str) -> Equations:
     """Equations whose results are the given means and covariances, and that carry nothing more than those need."""
     network = layer.network
     refuse_differential_equations(network, "moments")

@@ -3,13 +3,14 @@
 import functools
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...base.errors import SojournError, suggestion
+from ...runtime.operations import BY_SPELLING
 from . import syntax
 from .checker import Definition, check
 from .diagnostics import ModelError, Source
@@ -20,21 +21,11 @@ MAX_MEMBERS = 1_000_000
 MAX_COMBINATIONS = 20_000_000
 MAX_VARIABLES = 30
 
-Choices = dict[str, int | str]
+Choice = int | str  # a value of a `vary` variable
+Choices = dict[str, Choice]
 
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-    "neg": np.negative,
-    "abs": np.abs,
-    "min": np.minimum,
-    "max": np.maximum,
-}
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_LOGIC: dict[str, Callable[..., Any]] = {"and": np.logical_and, "or": np.logical_or, "not": np.logical_not}
+_LOGIC: dict[str, np.ufunc] = {"and": np.logical_and, "or": np.logical_or, "not": np.logical_not}
 _EQUALITY = {"==": operator.eq, "!=": operator.ne}
 
 
@@ -177,12 +168,12 @@ class Space:
             return "truth", _EQUALITY[call.function](*values)
         if call.function in _ORDER and kinds == {"number"}:
             return "truth", _ORDER[call.function](*values)
-        if call.function in _LOGIC and kinds == {"truth"} and len(values) == 2 - (call.function == "not"):
+        if call.function in _LOGIC and kinds == {"truth"} and len(values) == _LOGIC[call.function].nin:
             return "truth", _LOGIC[call.function](*values)
-        function = _ARITHMETIC.get(call.function)
-        if isinstance(function, np.ufunc) and kinds == {"number"} and len(values) == function.nin:
+        operation = BY_SPELLING.get(call.function)
+        if operation and kinds == {"number"} and len(values) == operation.arity:
             with np.errstate(all="ignore"):
-                return "number", function(*values)
+                return "number", operation.on_arrays(*values)
         remedy = "Compare words with == or !=, and numbers with any comparison; join comparisons with and, or, not."
         raise ModelError(call.span, f"'{call.function}' cannot be used like this in a condition.", remedy)
 

@@ -1,6 +1,6 @@
 """The syntax tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .diagnostics import Span
@@ -121,6 +121,11 @@ def walk(*expressions: Expression | None) -> Iterator[Expression]:
         if isinstance(order[-1], Call):
             stack += order[-1].arguments
     return reversed(order)
+
+
+def written_side(counts: Mapping[str, int]) -> str:
+    """One side of a reaction, as a model file has it."""
+    return " + ".join(name if count == 1 else f"{count} {name}" for name, count in counts.items()) or "0"
 
 
 def names(*expressions: Expression | None) -> list[Name]:

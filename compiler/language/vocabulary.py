@@ -1,12 +1,18 @@
 """The functions, waiting times and noise families of the language, with their arguments."""
 
+from ...base.display import counted
 from ...base.errors import suggestion
+from ...runtime.operations import BY_SPELLING
 from .diagnostics import ModelError
 from .syntax import Call
 
-OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "^": "power", "neg": "neg"}
-FUNCTIONS: dict[str, tuple[str, ...]] = dict.fromkeys(("exp", "log", "log10", "sqrt", "abs", "sin", "cos"), ("x",))
-FUNCTIONS |= dict.fromkeys(("min", "max"), ("a", "b", "..."))
+OPERATORS = ("+", "-", "*", "/", "^", "neg")
+# A function of two arguments takes any more, from left to right.
+FUNCTIONS: dict[str, tuple[str, ...]] = {
+    spelling: ("x",) if operation.arity == 1 else ("a", "b", "...")
+    for spelling, operation in BY_SPELLING.items()
+    if spelling not in OPERATORS
+}
 WAITS = {
     "erlang": ("rate", "steps"),
     "phasetype": ("[alpha]", "[[S]]"),
@@ -29,6 +35,7 @@ def check_call(call: Call, known: dict[str, tuple[str, ...]], what: str) -> None
         remedy = f"{suggestion(call.function, known)} Choose from: {', '.join(known)}.".strip()
         raise ModelError(call.span, f"Unknown {what} '{call.function}'.", remedy)
     wanted, given = known[call.function], len(call.arguments)
-    if given < len(wanted) - 1 if wanted[-1] == "..." else given != len(wanted):
-        problem = f"'{call.function}' cannot take {given} argument{'s' * (given != 1)}."
+    is_right = given >= len(wanted) - 1 if wanted[-1] == "..." else given == len(wanted)
+    if not is_right:
+        problem = f"'{call.function}' cannot take {counted(given, 'argument')}."
         raise ModelError(call.span, problem, f"Write {call.function}({', '.join(wanted)}).")

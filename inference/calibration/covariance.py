@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...base.errors import SojournError
-from ...runtime.likelihood import Whitening
+from ...runtime.scores import Whitening
 from ..data import Clones, Statistics, statistics
 from ..observations.error_models import Gaussian, canonical_order
 

@@ -1,151 +1,145 @@
-"""Calibrates errors: finds a model that fits well, and repeats the experiment on clones simulated from it."""
+"""The search for a pilot: a model and parameter values that fit well enough to simulate from."""
 
+import functools
+import itertools
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...api.model import Model
 from ...base.errors import SojournError
-from ...runtime.priors import from_normal
-from ...simulation.parameters import Signature
-from ..data import Statistics
-from ..fitting.estimation import one_blas_thread
-from ..likelihood.comparison import Scoring
+from ...simulation.specification import Specification
 from ..likelihood.function import Likelihood
 from ..likelihood.modes import find_modes, spread_starts
-from ..likelihood.standardised import target_of
-from ..observations.error_models import CalibratedErrors, condition_key
-from .covariance import calibrated_gaussian, repeated_misfits
-from .surrogates import surrogate_counts
+from ..likelihood.target import target_of
+from ..observations.comparison import Comparison
 
-SAMPLED, MOST_TRIED, SHORTLIST = 8, 200, 4
-MOST_SHED, PLAUSIBLE = 30, 7.0  # for each variable: values to go back, and the loss in ln L allowed
-REPEATED_ROWS = 600_000  # in all the repeats together
+MOST_TRIED = 200
+MOST_SHED = 30  # values of one variable to go back
+PLAUSIBLE = 7.0  # the loss in ln L that is allowed for each variable
+STARTS_WITH_HINTS, STARTS, STARTS_AT_LAST = 2, 8, 64  # for each dimension
 
 
 @dataclass(frozen=True, eq=False)
 class Pilot:
-    model: Model
+    model: Specification
     z: np.ndarray
-    height: float
+    log_posterior: float
 
 
-def calibrate(models: Sequence[Model], scoring: Scoring) -> CalibratedErrors:
-    """The first pilot is fitted under `scoring`, and each later one under the errors that the one before gave.
+def search_pilots(
+    models: Sequence[Specification],
+    first: Iterable[Specification],
+    comparison: Comparison,
+    hints: Mapping[Specification, np.ndarray],
+) -> list[Pilot]:
+    """The models tried, best first. After the `first`, it moves to the best one's neighbours while one is better."""
+    pilots: list[Pilot] = []
+    failures: list[SojournError] = []
+    tried = set()
+    best: Pilot | None = None
+    queue = deque(first)
+    spare = iter(models)
+    while queue:
+        model = queue.popleft()
+        if model not in tried:
+            tried.add(model)
+            starts = [hints[model]] if model in hints else []
+            if best and best.model.parameters == model.parameters:
+                starts.append(best.z)
+            try:
+                pilots.append(_fitted(model, comparison, starts))
+            except SojournError as error:
+                failures.append(error)
+            leader = max(pilots, key=lambda pilot: pilot.log_posterior, default=None)
+            if leader and leader is not best and (best or not queue) and len(tried) < MOST_TRIED:
+                best = leader
+                queue = deque(_neighbours(leader.model, models))
+        if not queue and not pilots:
+            queue.extend(itertools.islice(spare, 1))
+    if not pilots:
+        raise failures[0]
+    return sorted(pilots, key=lambda pilot: -pilot.log_posterior)
 
-    The result depends on neither a seed nor the order of the models.
-    """
-    models = sorted(models, key=lambda model: (model.digest, model.name))
-    starts = {model.family: model for model in models[:: max(1, len(models) // MOST_TRIED)]}
-    with one_blas_thread():
-        pilots = _search(models, [*models[: min(SAMPLED, 2 + len(models) // 10)], *starts.values()], scoring, {})
-        scoring = scoring.with_errors(_errors(pilots[0], scoring, final=False))
-        known = {pilot.model: pilot.z for pilot in pilots}
-        pilots = _search(models, [pilot.model for pilot in pilots[:SHORTLIST]], scoring, known)
-        return _errors(_simplest(pilots[0], models, scoring), scoring, final=True)
 
-
-def _simplest(best: Pilot, models: Sequence[Model], scoring: Scoring) -> Pilot:
+def simplest_pilot(best: Pilot, models: Sequence[Specification], comparison: Comparison) -> Pilot:
     """Sheds stages for as long as the fit stays plausible.
 
     Data that are regular by chance would else pick a regular pilot, whose small errors rule out the true model.
     """
+    alike = [model for model in models if model.definition is best.model.definition]
     current = best
-    for name in best.model.choices:
-        least = current.height - PLAUSIBLE
+    for variable in best.model.choices:
+        least = current.log_posterior - PLAUSIBLE
+        line = _lines(current.model, alike).get(variable, [current.model])
         for _ in range(MOST_SHED):
             here = current.model
-            line = [m for m in _neighbours(here, models) if m.definition is here.definition]
-            fewer = [m for m in line if m.choices.get(name) != here.choices.get(name) and _states(m) < _states(here)]
+            fewer = [model for model in _beside(here, line) if _states(model) < _states(here)]
+            if not fewer:
+                break
             try:
-                following = _fitted(fewer[0], scoring, [current.z]) if fewer else None
+                following = _fitted(fewer[0], comparison, [current.z])
             except SojournError:
                 break
-            if following is None or following.height < least:
+            if following.log_posterior < least:
                 break
             current = following
     return current
 
 
-def _states(model: Model) -> float:
+def _states(model: Specification) -> float:
     try:
         return len(model.layer().owner)
     except SojournError:
         return math.inf
 
 
-def _search(
-    models: Sequence[Model], first: Iterable[Model], scoring: Scoring, known: dict[Model, np.ndarray]
-) -> list[Pilot]:
-    """The models tried, best first. It moves from the best to its neighbours, for as long as one is better."""
-    pilots: list[Pilot] = []
-    failures: dict[Model, SojournError | None] = {}
-    queue = list(first)
-    best: Pilot | None = None
-    while queue or (not pilots and (queue := [model for model in models if model not in failures][:1])):
-        model = queue.pop(0)
-        if model in failures:
-            continue
-        try:
-            failures[model] = None
-            alike = [best.z] if best and best.model.parameters == model.parameters else []
-            pilots.append(_fitted(model, scoring, [known[model], *alike] if model in known else alike))
-        except SojournError as error:
-            failures[model] = error
-        leader = max(pilots, key=lambda pilot: pilot.height, default=None)
-        if leader is not best and leader and (best or not queue) and len(failures) < MOST_TRIED:
-            best, queue = leader, _neighbours(leader.model, models)
-    if not pilots:
-        raise next(error for error in failures.values() if error)
-    return sorted(pilots, key=lambda pilot: -pilot.height)
-
-
-def _neighbours(centre: Model, models: Sequence[Model]) -> list[Model]:
-    """Those one step away in a number, or with another word."""
-    by_variable: dict[str, list[Model]] = {name: [] for name in centre.choices}
+def _lines(centre: Specification, models: Sequence[Specification]) -> dict[str, list[Specification]]:
+    """For each variable, the centre and the members that differ from it in that variable alone."""
+    own = centre.choices
+    lines = {variable: [centre] for variable in own}
     for model in models:
         if model.source is centre.source:
-            changed = [name for name, value in model.choices.items() if centre.choices.get(name, value) != value]
+            changed = [name for name, value in model.choices.items() if own.get(name, value) != value]
             if len(changed) == 1:
-                by_variable[changed[0]].append(model)
+                lines[changed[0]].append(model)
+    for variable, line in lines.items():
+        if not isinstance(own[variable], str):
+            line.sort(key=functools.partial(_place_in_line, variable))
+    return lines
+
+
+def _place_in_line(variable: str, model: Specification) -> str:
+    return str(model.choices[variable]).rjust(12)  # numbers in order, and any words among them
+
+
+def _beside(model: Specification, line: list[Specification]) -> list[Specification]:
+    place = line.index(model)
+    return line[max(place - 1, 0) : place + 2]
+
+
+def _neighbours(centre: Specification, models: Sequence[Specification]) -> list[Specification]:
+    """Those one step away in a number, or with another word."""
     found = []
-    for name, others in by_variable.items():
-        line = sorted([centre, *others], key=lambda model: str(model.choices[name]).rjust(12))
-        here = line.index(centre)
-        found += others if isinstance(centre.choices[name], str) else line[max(here - 1, 0) : here + 2]
+    for variable, line in _lines(centre, models).items():
+        found += line if isinstance(centre.choices[variable], str) else _beside(centre, line)
     return found
 
 
-def _fitted(model: Model, scoring: Scoring, hints: list[np.ndarray]) -> Pilot:
-    likelihood = Likelihood(model, scoring)
-    target, random = target_of(likelihood, None), np.random.default_rng(0)
-    z, heights = np.empty((1, 0)), np.array([-np.inf])
-    if not target.dimensions:
-        heights = target.log_likelihood(z)
-    for count in (2 if hints else 8, 64) if target.dimensions else ():
-        starts = spread_starts(count * min(target.dimensions, 8), target.dimensions, random)
-        if modes := find_modes(target, np.vstack([starts, *hints])):
-            z, heights = modes.z, modes.height
-            break
-    if heights[0] == -np.inf:
-        raise SojournError(f"{model.name}: no parameters give a likelihood above zero. {likelihood.tally.report()}")
-    return Pilot(model, z[0], float(heights[0]))
-
-
-def _errors(pilot: Pilot, scoring: Scoring, *, final: bool) -> CalibratedErrors:
-    model, random = pilot.model, np.random.default_rng(0)
-    theta = from_normal(list(model.priors.values()), pilot.z[None])[0]
-    records = {r: r.clones for r in scoring.conditions(model) if isinstance(r, Statistics) and r.clones}
-    repeats = int(np.clip(REPEATED_ROWS // sum(len(real.time) for real in records.values()), 12, 100))
-    errors = CalibratedErrors(model.name, {}, np.zeros(repeats), False)
-    for record, real in records.items():
-        layer = model.layer(Signature(tuple(record.settings.items()), model.parameters))
-        counts = surrogate_counts(layer, theta, real, scoring.closure, len(records) ** -0.5, random)
-        errors.conditions[condition_key(record)] = gaussian = calibrated_gaussian(record, counts)
-        if final:
-            errors.misfits[:] += repeated_misfits(record, gaussian, counts, repeats, random)
-        if len(gaussian.entries) < len(record.value):
-            errors = replace(errors, is_thinned=True)
-    return errors
+def _fitted(model: Specification, comparison: Comparison, hints: list[np.ndarray]) -> Pilot:
+    likelihood = Likelihood(model, comparison)
+    target = target_of(likelihood, None)
+    if target.dimensions:
+        random = np.random.default_rng(0)
+        for count in (STARTS_WITH_HINTS if hints else STARTS, STARTS_AT_LAST):
+            starts = spread_starts(count * min(target.dimensions, 8), target.dimensions, random)
+            modes = find_modes(target, np.vstack([starts, *hints]))
+            if modes:
+                return Pilot(model, modes.z[0], float(modes.log_posterior[0]))
+    else:
+        log_likelihood = float(target.log_likelihood(np.empty((1, 0)))[0])
+        if log_likelihood > -math.inf:
+            return Pilot(model, np.empty(0), log_likelihood)
+    raise SojournError(f"{model.name}: no parameters give a likelihood above zero. {likelihood.tally.report()}")

@@ -5,12 +5,12 @@ import functools
 import numpy as np
 
 from ...base.errors import SojournError
+from ...base.options import DEFAULT_TOLERANCE
 from ...compiler import graph
 from ...compiler.equations.moments import all_statistics
 from ...compiler.hidden import HiddenLayer
-from ...runtime.solver import DEFAULT_TOLERANCE
 from ...simulation.ensemble import Ensemble, Request
-from ...simulation.solving import moment_program
+from ...simulation.solving import Batch, solve_moments
 from ..data import Clones
 
 MOST_CLONES, FEWEST_CLONES, SCOUTS = 4_000, 400, 16
@@ -86,7 +86,7 @@ def _gaussian(
     """For populations too large to simulate: the pilot's moments, and the real clones' memory from time to time."""
     times, names = np.unique(real.time), real.observables
     statistics = tuple(all_statistics(names))
-    moments = moment_program(layer, statistics, closure, len(theta))(times, theta[None], DEFAULT_TOLERANCE, 1)[0]
+    moments = solve_moments(Batch(layer, times, theta[None], DEFAULT_TOLERANCE, 1), statistics, closure)[0]
     column = {frozenset(pair): index for index, pair in enumerate(statistics) if len(pair) == 2}
     covariances = moments[:, [[column[frozenset((a, b))] for b in names] for a in names]]
     noise, memory = random.standard_normal((len(times), runs, len(names))), _memory(real)

@@ -1,15 +1,14 @@
 """Data files, and what a likelihood takes from them.
 
-A source becomes a `Table` of cells (sources), then a cleaned `Sheet` (cleaning), which `Data` holds. A model's names
-turn sheets into the records of its likelihood (conditions).
+A source becomes a `CellTable` (sources), then a cleaned `Sheet` (cleaning), which `Data` holds. A model's names turn
+sheets into a record for each condition (conditions).
 """
 
 from .dataset import Data
 from .events import EventTimes, event_times
 from .gamma import GammaFit
-from .layout import summary_frame
 from .moments import statistics
-from .reading import read_data, read_table
+from .reading import DataSource, read_data, read_table
 from .records import Clones, Condition, Measurements, Statistics
 from .summary import summarize
 
@@ -17,6 +16,7 @@ __all__ = [
     "Clones",
     "Condition",
     "Data",
+    "DataSource",
     "EventTimes",
     "GammaFit",
     "Measurements",
@@ -26,5 +26,4 @@ __all__ = [
     "read_table",
     "statistics",
     "summarize",
-    "summary_frame",
 ]

@@ -3,18 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
 from ...base.errors import SojournError
+from ...simulation.parameters import Constants
 from .names import match, quoted, require
 from .sheet import Sheet
 
-Settings: TypeAlias = tuple[tuple[str, float], ...]
 
-
-def bind(sheet: Sheet, observables: tuple[str, ...], parameters: tuple[str, ...]) -> Sheet:
+def in_model_spelling(sheet: Sheet, observables: tuple[str, ...], parameters: tuple[str, ...]) -> Sheet:
     """The sheet with its columns in the model's spelling."""
     if sheet.is_summary:
         known, what = parameters, "a fixed parameter, which any further column of a summary must be"
@@ -33,7 +31,7 @@ def bind(sheet: Sheet, observables: tuple[str, ...], parameters: tuple[str, ...]
     return replace(sheet, names=names)
 
 
-def by_condition(sheets: Iterable[Sheet], parameters: tuple[str, ...]) -> dict[Settings, list[Sheet]]:
+def by_condition(sheets: Iterable[Sheet], parameters: tuple[str, ...]) -> dict[Constants, list[Sheet]]:
     """The parts of bound sheets that belong to each condition, in order of the settings."""
     parts = defaultdict(list)
     for sheet in sheets:
@@ -42,7 +40,7 @@ def by_condition(sheets: Iterable[Sheet], parameters: tuple[str, ...]) -> dict[S
     return dict(sorted(parts.items()))
 
 
-def _split(sheet: Sheet, names: list[str]) -> Iterator[tuple[Settings, Sheet]]:
+def _split(sheet: Sheet, names: list[str]) -> Iterator[tuple[Constants, Sheet]]:
     if not names:
         yield (), sheet
         return

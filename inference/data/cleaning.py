@@ -1,14 +1,15 @@
 """From a table of cells to a sheet: which kind of file it is, and what its reserved columns hold."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
+from .cell_table import CellTable
 from .cells import Column, is_missing, number
 from .names import bare, distinct_keys, folded, listed, quoted, require, unit
 from .sheet import Sheet
-from .table import Table
 
 _MAX_TIME = 1e30
 _STATISTICS = ("mean", "variance", "covariance")
@@ -17,7 +18,7 @@ _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average",
 _GROUP_HEADERS = frozenset({"condition", "treatment", "group", "genotype", "strain", "dose"})
 
 
-def clean(table: Table) -> Sheet:
+def clean(table: CellTable) -> Sheet:
     time = table.find("time")
     if time is None:
         headers = listed(column.header for column in table.columns)
@@ -25,47 +26,48 @@ def clean(table: Table) -> Sheet:
             f"{table.source}: no column is named 'time'. The header seems to be: {headers}. "
             "Cells must be separated by commas, semicolons or tabs."
         )
-    return (_summary(table, time) if _is_summary(table) else _observations(table, time)).sorted()
+    return (_summary(table, time) if _is_summary(table) else _counts_or_measurements(table, time)).sorted()
 
 
-def _is_summary(table: Table) -> bool:
+def _is_summary(table: CellTable) -> bool:
     """By its text columns, since an observable may be called `value`."""
     headers = [folded(column.header) for column in table.columns]
     telling = {"statistic", "variable"} if "value" in headers else {"statistic"}
     return any(folded(column.header) in telling and np.isnan(column.values).all() for column in table.columns)
 
 
-def _observations(table: Table, time: Column) -> Sheet:
+def _counts_or_measurements(table: CellTable, time: Column) -> Sheet:
     replicate = table.find("replicate")
-    common = _common_fields(table, time, [replicate])
-    if not common["names"]:
-        reason = next(filter(None, common["ignored"].values()), f"{table.source}:")
+    sheet = _numeric_columns(table, time, [replicate])
+    if not sheet.names:
+        reason = next(filter(None, sheet.ignored.values()), f"{table.source}:")
         raise SojournError(f"{reason} There is no column of counts or measurements beside 'time'.")
     if replicate is None or not any(replicate.texts):
         _warn_of_unnamed_clones(table)
-        return Sheet(**common)
+        return sheet
     labels, index = _replicates(table, replicate)
-    return Sheet(**common, replicates=labels, replicate=index)
+    return replace(sheet, replicates=labels, replicate=index)
 
 
-def _common_fields(table: Table, time: Column, reserved: list[Column | None]) -> dict:
+def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | None]) -> Sheet:
+    """A sheet of the times and of every column without a reserved name."""
     times = table.numbers(time, complete=True)
     table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
     others = [column for column in table.columns if column is not time and column not in reserved]
     numeric, ignored = table.split(others)
     _warn_of_pooled_groups(table, [column for column in others if bare(column.header) in ignored])
-    return {
-        "source": table.source,
-        "rows": table.rows,
-        "time": times,
-        "time_unit": unit(time.header),
-        "names": tuple(numeric),
-        "values": np.column_stack([np.empty((len(times), 0)), *numeric.values()]),
-        "ignored": ignored,
-    }
+    return Sheet(
+        source=table.source,
+        rows=table.rows,
+        time=times,
+        time_unit=unit(time.header),
+        names=tuple(numeric),
+        values=np.column_stack([np.empty((len(times), 0)), *numeric.values()]),
+        ignored=ignored,
+    )
 
 
-def _replicates(table: Table, column: Column) -> tuple[tuple[str, ...], np.ndarray]:
+def _replicates(table: CellTable, column: Column) -> tuple[tuple[str, ...], np.ndarray]:
     table.refuse(column, column.where(map(is_missing, column.texts)), "is a missing value, but every row needs an id.")
     totals = column.where(text.casefold().rstrip(":") in _TOTALS for text in column.texts)
     table.refuse(column, totals, "is a row worked out from the others, not a replicate. Remove it.")
@@ -83,14 +85,14 @@ def _replicate_label(text: str) -> str:
     return str(int(value)) if value.is_integer() and abs(value) < 2**53 else text
 
 
-def _warn_of_unnamed_clones(table: Table) -> None:
+def _warn_of_unnamed_clones(table: CellTable) -> None:
     for column in table.columns:
         if folded(column.header) in _CLONE_HEADERS and 1 < len(column.texts) < len(table.rows):
             message = f"{table.source}: if column {quoted(column.header)} identifies clones, rename it 'replicate'."
             warnings.warn(f"{message} As it stands, every row is its own clone.", SojournWarning, stacklevel=2)
 
 
-def _warn_of_pooled_groups(table: Table, ignored: list[Column]) -> None:
+def _warn_of_pooled_groups(table: CellTable, ignored: list[Column]) -> None:
     for column in ignored:
         if folded(column.header) in _GROUP_HEADERS and len(set(column.texts)) > 1:
             message = f"{table.source}: column {quoted(column.header)} holds text, so its groups are pooled."
@@ -98,10 +100,10 @@ def _warn_of_pooled_groups(table: Table, ignored: list[Column]) -> None:
             warnings.warn(f"{message} {remedy}", SojournWarning, stacklevel=2)
 
 
-def _summary(table: Table, time: Column) -> Sheet:
+def _summary(table: CellTable, time: Column) -> Sheet:
     statistic, variable, value = (_required(table, role) for role in ("statistic", "variable", "value"))
     other, error = table.find("other"), table.find("error")
-    common = _common_fields(table, time, [statistic, variable, other, value, error])
+    sheet = _numeric_columns(table, time, [statistic, variable, other, value, error])
     values = table.numbers(value)
     errors = np.full(len(values), np.nan)
     if error is not None:
@@ -110,12 +112,12 @@ def _summary(table: Table, time: Column) -> Sheet:
     if np.isnan(values).all():
         raise SojournError(f"{table.source}: column {quoted(value.header)} holds no numbers.")
     variables, index = _variables(table, statistic, variable, other)
-    sheet = Sheet(**common, variables=variables, variable=index, estimates=np.column_stack([values, errors]))
+    sheet = replace(sheet, variables=variables, variable=index, estimates=np.column_stack([values, errors]))
     sheet.refuse_repeats([index, *sheet.values.T], "statistic")
     return sheet.take(~np.isnan(values))
 
 
-def _required(table: Table, role: str) -> Column:
+def _required(table: CellTable, role: str) -> Column:
     column = table.find(role)
     if column is None:
         layout = "time, statistic, variable, other, value, error"
@@ -124,7 +126,7 @@ def _required(table: Table, role: str) -> Column:
 
 
 def _variables(
-    table: Table, statistic: Column, variable: Column, other: Column | None
+    table: CellTable, statistic: Column, variable: Column, other: Column | None
 ) -> tuple[tuple[tuple[str, ...], ...], np.ndarray]:
     """The distinct entries in a canonical order, and each row's index among them."""
     codes = np.column_stack([column.codes for column in (statistic, variable, other) if column is not None])

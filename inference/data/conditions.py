@@ -2,56 +2,67 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from ...base.errors import SojournError
-from .binding import Settings, bind, by_condition, stack
+from ...simulation.parameters import Constants
+from .binding import by_condition, in_model_spelling, stack
+from .counting import Counting
 from .counts import count_statistics
 from .names import require
-from .options import Options
 from .records import Clones, Condition, Measurements, Statistics
 from .sheet import Sheet
+
+Record = TypeVar("Record", bound=Condition)
 
 _REMEDY = "Give the real standard error, or set a floor with --min-error (1/N for N clones is usual)."
 
 
-def conditions(
-    sheets: Sequence[Sheet], options: Options, parameters: tuple[str, ...], noisy: bool
-) -> tuple[Condition, ...]:
-    _check_kinds(sheets, options, noisy)
-    bound = [bind(sheet, options.observables, parameters) for sheet in sorted(sheets, key=lambda sheet: sheet.digest)]
-    tables = by_condition((sheet for sheet in bound if not sheet.is_summary), parameters)
-    records: list[Condition] = []
-    if noisy:
-        measurements = (_measurements(settings, parts, options) for settings, parts in tables.items())
-        records += [record for record in measurements if record.observables]
-    else:
-        records += [_with_positive_errors(record) for record in count_statistics(tables, options)]
-        summaries = by_condition((_bind_summary(sheet, options) for sheet in bound if sheet.is_summary), parameters)
-        records += [_summary(settings, part) for settings, parts in summaries.items() for part in parts]
+def statistics_by_condition(
+    sheets: Sequence[Sheet], counting: Counting, parameters: tuple[str, ...]
+) -> tuple[Statistics, ...]:
+    for sheet in sheets:
+        if sheet.is_summary and counting.corrects:
+            raise SojournError(
+                f"{sheet.source}: a summary cannot be corrected for the counted fraction. Give the counts."
+            )
+    spelled = _spelled(sheets, counting.observables, parameters)
+    counts = by_condition((sheet for sheet in spelled if not sheet.is_summary), parameters)
+    records = [_with_positive_errors(record) for record in count_statistics(counts, counting)]
+    summaries = by_condition((_fitted_rows(sheet, counting) for sheet in spelled if sheet.is_summary), parameters)
+    records += [_summary(settings, part) for settings, parts in summaries.items() for part in parts]
+    return _shared(records)
+
+
+def measurements_by_condition(
+    sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...]
+) -> tuple[Measurements, ...]:
+    for sheet in sheets:
+        if sheet.is_summary:
+            raise SojournError(
+                f"{sheet.source}: this is a summary file, but a model with noisy observe lines takes measurements: "
+                "'time' and one column for each observable."
+            )
+    groups = by_condition(_spelled(sheets, observables, parameters), parameters)
+    records = [_measurements(settings, parts, observables) for settings, parts in groups.items()]
+    return _shared([record for record in records if record.observables])
+
+
+def _spelled(sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...]) -> list[Sheet]:
+    in_order = sorted(sheets, key=lambda sheet: sheet.digest)
+    return [in_model_spelling(sheet, observables, parameters) for sheet in in_order]
+
+
+def _shared(records: list[Record]) -> tuple[Record, ...]:
     for record in records:
         _freeze(record)
     return tuple(sorted(records, key=lambda record: tuple(record.settings.items())))
 
 
-def _check_kinds(sheets: Sequence[Sheet], options: Options, noisy: bool) -> None:
-    summary = next((sheet.source for sheet in sheets if sheet.is_summary), None)
-    if summary and noisy:
-        raise SojournError(
-            f"{summary}: this is a summary file, but a model with noisy observe lines takes measurements: "
-            "'time' and one column for each observable."
-        )
-    if summary and options.corrects:
-        raise SojournError(f"{summary}: a summary cannot be corrected for the counted fraction. Give the counts.")
-    if noisy and (options.corrects or options.min_error is not None or options.means_only):
-        raise SojournError(
-            "--fraction, --min-error and --means-only apply to counts, but the model has noisy observe lines."
-        )
-
-
-def _measurements(settings: Settings, parts: list[Sheet], options: Options) -> Measurements:
-    observables, time, values = stack(parts, options.observables)
+def _measurements(settings: Constants, parts: list[Sheet], known: tuple[str, ...]) -> Measurements:
+    observables, time, values = stack(parts, known)
     rows = np.lexsort([*values.T[::-1], time])
     rows = rows[~np.isnan(values[rows]).all(axis=1)]
     return Measurements(dict(settings), time[rows], observables, values[rows])
@@ -67,24 +78,24 @@ def _with_positive_errors(record: Statistics) -> Statistics:
     return record
 
 
-def _bind_summary(sheet: Sheet, options: Options) -> Sheet:
+def _fitted_rows(sheet: Sheet, counting: Counting) -> Sheet:
     """The rows to fit, with the model's spelling and order of variables, and their final errors."""
     assert sheet.variable is not None
     used, firsts, inverse = np.unique(sheet.variable, return_index=True, return_inverse=True)
     entries = [
-        _positions(sheet.variables[index], options.observables, f"{sheet.source}, row {sheet.rows[first]}")
+        _positions(sheet.variables[index], counting.observables, f"{sheet.source}, row {sheet.rows[first]}")
         for index, first in zip(used, firsts, strict=True)
     ]
     distinct = sorted(set(entries), key=lambda entry: (len(entry), len(set(entry)), entry))
     variable = np.array([distinct.index(entry) for entry in entries])[inverse]
     sheet.refuse_repeats([variable, *sheet.values.T], "statistic")
-    variables = tuple(tuple(options.observables[index] for index in entry) for entry in distinct)
+    variables = tuple(tuple(counting.observables[index] for index in entry) for entry in distinct)
     sheet = replace(sheet, variables=variables, variable=variable)
-    if options.means_only:
+    if counting.means_only:
         sheet = sheet.take(np.array([len(entry) == 1 for entry in distinct])[variable])
         if not len(sheet.time):
             raise SojournError(f"{sheet.source}: only means are to be fitted, but the file has none.")
-    return _floored(sheet, options.min_error or 0.0)
+    return _floored(sheet, counting.min_error or 0.0)
 
 
 def _positions(entry: tuple[str, ...], observables: tuple[str, ...], place: str) -> tuple[int, ...]:
@@ -106,7 +117,7 @@ def _floored(sheet: Sheet, floor: float) -> Sheet:
     return replace(sheet, estimates=np.column_stack([value, error]))
 
 
-def _summary(settings: Settings, part: Sheet) -> Statistics:
+def _summary(settings: Constants, part: Sheet) -> Statistics:
     assert part.variable is not None and part.estimates is not None
     order = np.lexsort([part.variable, part.time])
     variables = tuple(part.variables[index] for index in part.variable[order])

@@ -5,9 +5,11 @@ import warnings
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
-from .binding import Settings, stack
+from ...simulation.parameters import Constants
+from .binding import stack
+from .counting import Counting
 from .moments import statistics
-from .options import Options
+from .names import shortened
 from .records import Clones, Statistics
 from .sheet import Sheet
 
@@ -26,37 +28,37 @@ def check_counts(part: Sheet, observables: tuple[str, ...]) -> None:
         part.refuse_repeats([part.replicate], "replicate")
 
 
-def count_statistics(groups: dict[Settings, list[Sheet]], options: Options) -> list[Statistics]:
+def count_statistics(groups: dict[Constants, list[Sheet]], counting: Counting) -> list[Statistics]:
     """One record for each condition that has any statistic."""
     results = []
     for settings, parts in groups.items():
-        clones = _pool(parts, options)
+        clones = _pool(parts, counting)
         if clones.observables:
-            results.append(statistics(clones, settings=dict(settings), means_only=options.means_only))
+            results.append(statistics(clones, settings=dict(settings), means_only=counting.means_only))
     sources = ", ".join(dict.fromkeys(part.source for parts in groups.values() for part in parts))
     if groups and not any(result.variables for result in results):
         raise SojournError(
             f"{sources}: no time has counts of two clones, so there are no standard errors. {_MEASUREMENTS}"
         )
     if lone := sorted({time for result in results if result.clones for time in _lone_times(result.clones)}):
-        shown = ", ".join([f"{time:g}" for time in lone[:5]] + ["…"] * (len(lone) > 5))
+        shown = shortened([f"{time:g}" for time in lone], 5)
         message = f"{sources}: a single count has no standard error, so it is left out at time {shown}."
         warnings.warn(message, SojournWarning, stacklevel=2)
     return [result for result in results if result.variables]
 
 
-def _pool(parts: list[Sheet], options: Options) -> Clones:
+def _pool(parts: list[Sheet], counting: Counting) -> Clones:
     ids, offset = [], 0
     for part in parts:
-        check_counts(part, options.observables)
+        check_counts(part, counting.observables)
         ids.append(offset + (np.arange(len(part.time)) if part.replicate is None else part.replicate))
         offset = ids[-1].max() + 1
-    observables, time, counts = stack(parts, options.observables)
+    observables, time, counts = stack(parts, counting.observables)
     rows = np.flatnonzero(~np.isnan(counts).all(axis=1))
     rows = rows[np.argsort(time[rows], kind="stable")]
     _, clone = np.unique(np.concatenate(ids)[rows], return_inverse=True)
-    fraction = np.array([options.fractions[options.observables.index(name)] for name in observables])
-    return Clones(observables, clone, time[rows], counts[rows], fraction, options.min_error)
+    fraction = np.array([counting.fractions[counting.observables.index(name)] for name in observables])
+    return Clones(observables, clone, time[rows], counts[rows], fraction, counting.min_error)
 
 
 def _lone_times(clones: Clones) -> list[float]:

@@ -1,19 +1,21 @@
 """The data that users hold."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...base.display import Card
-from .conditions import conditions
+from ...base.options import CountOptions
+from .archive import from_archive, to_archive
+from .conditions import measurements_by_condition, statistics_by_condition
+from .counting import checked_counting
 from .layout import sheet_frame
 from .names import folded
-from .options import Fraction, Options, checked_options
-from .records import Condition
+from .records import Measurements, Statistics
 from .sheet import Sheet
-from .storage import pack, unpack
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,34 +26,38 @@ class Data:
     """Summaries, counts or measurements from one or more files, cleaned but not yet tied to a model."""
 
     sheets: tuple[Sheet, ...]
-    _memo: dict[tuple[Options, tuple[str, ...], bool], tuple[Condition, ...]] = field(default_factory=dict, init=False)
+    _statistics: dict[Hashable, tuple[Statistics, ...]] = field(default_factory=dict, init=False)
+    _measurements: dict[Hashable, tuple[Measurements, ...]] = field(default_factory=dict, init=False)
 
     @property
     def digest(self) -> str:
         """A hash of the cleaned content. File names, notes, and the order of files, rows and columns do not count."""
         return hashlib.sha256("".join(sorted(sheet.digest for sheet in self.sheets)).encode()).hexdigest()
 
-    def conditions(
-        self,
-        *,
-        observables: tuple[str, ...],
-        parameters: tuple[str, ...],
-        noisy: bool,
-        fraction: Fraction = None,
-        min_error: float | None = None,
-        means_only: bool = False,
-    ) -> tuple[Condition, ...]:
-        """The data for a model with these observables and fixed parameters, in order of the settings.
+    def statistics(
+        self, observables: tuple[str, ...], parameters: tuple[str, ...], options: CountOptions
+    ) -> tuple[Statistics, ...]:
+        """Counts and summaries, for a model with these observables and fixed parameters, in order of the settings.
 
         Counts with the same settings are pooled, whatever their file; each summary file keeps its own records.
         The records are shared between calls, and their arrays are read-only.
         """
-        options = checked_options(tuple(observables), fraction, min_error, means_only)
+        counting = checked_counting(observables, options)
+        key = (counting, self._mentioned(parameters))
+        if key not in self._statistics:
+            self._statistics[key] = statistics_by_condition(self.sheets, counting, parameters)
+        return self._statistics[key]
+
+    def measurements(self, observables: tuple[str, ...], parameters: tuple[str, ...]) -> tuple[Measurements, ...]:
+        """The same for noisy readings."""
+        key = (observables, self._mentioned(parameters))
+        if key not in self._measurements:
+            self._measurements[key] = measurements_by_condition(self.sheets, observables, parameters)
+        return self._measurements[key]
+
+    def _mentioned(self, parameters: tuple[str, ...]) -> tuple[str, ...]:
         headers = {folded(name) for sheet in self.sheets for name in (*sheet.names, *sheet.ignored)}
-        key = options, tuple(sorted(name for name in parameters if folded(name) in headers)), noisy
-        if key not in self._memo:
-            self._memo[key] = conditions(self.sheets, options, tuple(parameters), noisy)
-        return self._memo[key]
+        return tuple(sorted(name for name in parameters if folded(name) in headers))
 
     def to_frame(self) -> "pd.DataFrame":
         """The cleaned rows in order of time. Several files are told apart by an outer level of the index."""
@@ -61,11 +67,11 @@ class Data:
         return frames[0] if len(frames) == 1 else pd.concat(frames, keys=range(len(frames)))
 
     def to_bytes(self) -> bytes:
-        return pack(self.sheets)
+        return to_archive(self.sheets)
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Data":
-        return cls(unpack(content))
+        return cls(from_archive(content))
 
     def __reduce__(self) -> tuple[type["Data"], tuple[tuple[Sheet, ...]]]:
         return Data, (self.sheets,)
@@ -79,6 +85,7 @@ class Data:
 
 def _card(sheet: Sheet) -> Card:
     times = np.unique(sheet.time)
+    gaps = np.isnan(sheet.values).sum()
     facts = {
         "kind": "summary" if sheet.is_summary else "counts or measurements",
         "rows": f"{len(sheet.time):,}",
@@ -86,7 +93,7 @@ def _card(sheet: Sheet) -> Card:
         "replicates": f"{len(sheet.replicates):,}" if sheet.replicates else "",
         "variables": ", ".join(dict.fromkeys(name for entry in sheet.variables for name in entry)),
         "columns": ", ".join(sheet.names),
-        "missing": f"{gaps:,} of {sheet.values.size:,}" if (gaps := np.isnan(sheet.values).sum()) else "",
+        "missing": f"{gaps:,} of {sheet.values.size:,}" if gaps else "",
         "ignored": ", ".join(sheet.ignored),
     }
     return Card(f"Data from {sheet.source}", facts)

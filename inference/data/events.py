@@ -13,9 +13,9 @@ from .binding import by_condition, stack
 from .counts import check_counts
 from .gamma import GammaFit, fit_gamma
 from .layout import replicate_labels
-from .reading import Source
+from .reading import DataSource
 from .sheet import Sheet
-from .summary import bind_counts
+from .summary import named_counts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,14 +55,14 @@ class EventTimes:
 
 
 def event_times(
-    counts: Source, event: str, *, since: str | None = None, where: Mapping[str, float] | None = None
+    counts: DataSource, event: str, *, since: str | None = None, where: Mapping[str, float] | None = None
 ) -> EventTimes:
     """When each followed clone had its first "change" or "conversion", or its "division", "division 2" and so on.
 
     The wait runs from the clone's first observation, or from the event `since`, in the clones that had it.
     `where` picks one condition by the values of its columns; every other column is a kind of cell.
     """
-    sheets, observables, parameters = bind_counts(counts, where or {})
+    sheets, observables, parameters = named_counts(counts, where or {})
     wanted = tuple(sorted(zip(parameters, (where or {}).values(), strict=False)))
     parts = by_condition(sheets, parameters).get(wanted)
     if parts is None:

@@ -1,41 +1,14 @@
 """Data as DataFrames, in the layout of the files."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ...base.frames import summary_frame
 from .sheet import Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def summary_frame(
-    time: ArrayLike,
-    variables: Sequence[tuple[str, ...]],
-    value: ArrayLike,
-    error: ArrayLike | None = None,
-    *,
-    entries: np.ndarray | None = None,
-) -> "pd.DataFrame":
-    """A summary file's table, with a row for each of `variables`, or of the `entries` that index them.
-
-    `other` is "" except for a covariance.
-    """
-    import pandas as pd
-
-    kinds = ["mean" if len(entry) == 1 else "variance" if entry[0] == entry[1] else "covariance" for entry in variables]
-    labels = {
-        "statistic": kinds,
-        "variable": [entry[0] for entry in variables],
-        "other": [entry[1] if kind == "covariance" else "" for entry, kind in zip(variables, kinds, strict=True)],
-    }
-    rows = slice(None) if entries is None else entries
-    texts = {name: pd.Index(column, dtype=str)[rows] for name, column in labels.items()}
-    columns = {"time": np.asarray(time, float), **texts, "value": np.asarray(value, float)}
-    return pd.DataFrame(columns if error is None else {**columns, "error": np.asarray(error, float)})
 
 
 def sheet_frame(sheet: Sheet) -> "pd.DataFrame":

@@ -29,9 +29,12 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "…")
 
 
+def shortened(items: list[str], most: int) -> str:
+    return ", ".join(items if len(items) <= most else [*items[:most], "…"])
+
+
 def listed(names: Iterable[str]) -> str:
-    shown = [quoted(name) for name in names]
-    return ", ".join(shown[:12] + ["…"] * (len(shown) > 12))
+    return shortened([quoted(name) for name in names], 12)
 
 
 def match(label: str, names: Collection[str], place: str) -> str | None:

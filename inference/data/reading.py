@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
+from ...simulation.trajectories import Trajectories
 from .cells import is_number
 from .cleaning import clean
 from .dataset import Data
@@ -14,18 +15,18 @@ from .names import bare, listed, match
 from .sheet import Sheet
 from .sources import TableSource, load_table
 
-Source: TypeAlias = "TableSource | Data | list[Source] | tuple[Source, ...]"
+DataSource: TypeAlias = "TableSource | Data | Trajectories | list[DataSource] | tuple[DataSource, ...]"
 
 
-def read_data(source: Source, *, sheet: str | None = None) -> Data:
+def read_data(source: DataSource, *, sheet: str | None = None) -> Data:
     """Read a local CSV, TSV or Excel file, a DataFrame, or a list of them.
 
     `sheet` names the worksheet, for workbooks in which several hold data.
     """
     if isinstance(source, Data):
         return source
-    if hasattr(type(source), "to_frame"):  # a simulation's result
-        source = source.to_frame()  # type: ignore[union-attr]
+    if isinstance(source, Trajectories):
+        source = source.to_frame()
     if not isinstance(source, list | tuple):
         return Data((clean(load_table(source, sheet=sheet)),))
     if not source:

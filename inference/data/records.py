@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.frames import Variables
+
 
 @dataclass(frozen=True, eq=False)
 class Clones:
@@ -18,25 +20,24 @@ class Clones:
 
 
 @dataclass(frozen=True, eq=False)
-class Statistics:
+class Condition:
+    settings: dict[str, float]  # the fixed parameters that this condition sets
+    time: np.ndarray  # of each entry or row
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics(Condition):
     """Means, variances and covariances with their standard errors, one entry each."""
 
-    settings: dict[str, float]  # the fixed parameters that this condition sets
-    time: np.ndarray
-    variables: tuple[tuple[str, ...], ...]  # ("X",) is a mean, ("X", "X") a variance, ("X", "Y") a covariance
+    variables: tuple[Variables, ...]
     value: np.ndarray
     error: np.ndarray
     clones: Clones | None = None  # None for a summary file
 
 
 @dataclass(frozen=True, eq=False)
-class Measurements:
+class Measurements(Condition):
     """Noisy readings of a deterministic solution. Times may repeat."""
 
-    settings: dict[str, float]
-    time: np.ndarray  # (rows,)
     observables: tuple[str, ...]
     values: np.ndarray  # (rows, observables); NaN where missing
-
-
-Condition = Statistics | Measurements

@@ -10,13 +10,14 @@ from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+import charset_normalizer
 import numpy as np
 
 from ...base.errors import SojournError
+from .cell_table import CellTable
 from .cells import ABSENT, Column, is_missing, is_number
 from .header import SEARCHED_ROWS, find_header
 from .names import folded, listed, quoted, require
-from .table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,13 +26,13 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]  # for text without a byte-order mark
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _DELIMITERS = "\t;,"
 _CHUNK_ROWS = 500  # few enough that rows die young, out of the garbage collector's way
 _MAX_COLUMNS = 1000
 
 
-def load_table(source: TableSource, *, sheet: str | None = None) -> Table:
+def load_table(source: TableSource, *, sheet: str | None = None) -> CellTable:
     if "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame):
         return _without_filler(_from_frame(source))
     if not isinstance(source, str | os.PathLike):
@@ -46,7 +47,7 @@ def load_table(source: TableSource, *, sheet: str | None = None) -> Table:
     return _without_filler(_from_workbook(name, content, sheet) if is_workbook else _from_text(name, content))
 
 
-def _from_frame(frame: "pd.DataFrame") -> Table:
+def _from_frame(frame: "pd.DataFrame") -> CellTable:
     import pandas as pd
 
     if any(name is not None and name not in frame.columns for name in frame.index.names):
@@ -58,13 +59,12 @@ def _from_frame(frame: "pd.DataFrame") -> Table:
         texts = ["" if gap else str(cell).strip() for cell, gap in zip(cells.tolist(), gaps, strict=True)]
         columns.append(Column(str(header).strip(), texts, codes))
     labels = frame.index.to_numpy()
-    return Table("the DataFrame", labels if labels.dtype.kind == "i" else np.arange(len(frame)), columns)
+    return CellTable("the DataFrame", labels if labels.dtype.kind == "i" else np.arange(len(frame)), columns)
 
 
-def _from_text(name: str, content: bytes) -> Table:
-    from bs4 import UnicodeDammit
-
-    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup if content else ""
+def _from_text(name: str, content: bytes) -> CellTable:
+    # With no sample to judge by, it takes a byte-order mark, or else the first encoding that fits the whole file.
+    text = str(charset_normalizer.from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS).best())
     lines = io.StringIO(text, newline=None)
     top = list(islice(lines, SEARCHED_ROWS))
     delimiter = max(_DELIMITERS, key=lambda delimiter: _delimiter_score(top, delimiter))
@@ -97,7 +97,7 @@ def _swallowed_a_row(record: list[str], delimiter: str) -> bool:
     return any(len(cells) > len(record) and any(is_number(cell.strip()) for cell in cells) for cells in inside)
 
 
-def _from_workbook(name: str, content: bytes, wanted: str | None) -> Table:
+def _from_workbook(name: str, content: bytes, wanted: str | None) -> CellTable:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
@@ -110,7 +110,8 @@ def _from_workbook(name: str, content: bytes, wanted: str | None) -> Table:
         grids = {title: _sheet_cells(book.get_sheet_by_name(title, load_merged_cells=False)) for title in titles}
     except CalamineError as error:
         raise SojournError(f"{name}: cannot read the workbook: {error}.") from None
-    headers = {title: header for title, grid in grids.items() if (header := find_header(grid[:SEARCHED_ROWS]))}
+    found = {title: find_header(grid[:SEARCHED_ROWS]) for title, grid in grids.items()}
+    headers = {title: header for title, header in found.items() if header}
     titles = [title for title, header in headers.items() if header.likeness.has_time] or list(headers)
     if len(titles) > 1:
         raise SojournError(f"{name}: several sheets hold tables ({listed(titles)}). Choose one with the sheet option.")
@@ -126,7 +127,7 @@ def _sheet_cells(sheet: "CalamineSheet") -> list[list[str]]:
     return [[sys.intern(cell.value if isinstance(cell, CellError) else str(cell)) for cell in row] for row in rows]
 
 
-def _from_rows(name: str, rows: Iterator[list[str]], delimiter: str = "") -> Table:
+def _from_rows(name: str, rows: Iterator[list[str]], delimiter: str = "") -> CellTable:
     top = list(islice(rows, SEARCHED_ROWS))
     header = find_header(top)
     if header is None:
@@ -136,7 +137,7 @@ def _from_rows(name: str, rows: Iterator[list[str]], delimiter: str = "") -> Tab
         raise SojournError(f"{name}: {len(headers):,} columns are more than the limit of {_MAX_COLUMNS:,}.")
     first_row = header.position + 2
     columns = _encode(name, headers, chain(top[header.position + 1 :], rows), first_row)
-    return Table(name, np.arange(len(columns[0].codes)) + first_row, columns, delimiter)
+    return CellTable(name, np.arange(len(columns[0].codes)) + first_row, columns, delimiter)
 
 
 def _encode(name: str, headers: list[str], rows: Iterator[list[str]], first_row: int) -> list[Column]:
@@ -144,7 +145,7 @@ def _encode(name: str, headers: list[str], rows: Iterator[list[str]], first_row:
     width = len(headers)
     seen: list[dict[str | None, int]] = [defaultdict(count().__next__) for _ in headers]
     codes = [[np.empty(0, np.int32)] for _ in headers]
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
+    for chunk in iter(lambda: list(islice(rows, _CHUNK_ROWS)), []):
         even = [row if len(row) == width else _fitted(row, width, name, first_row + i) for i, row in enumerate(chunk)]
         for known, pieces, cells in zip(seen, codes, zip(*even, strict=True), strict=True):
             pieces.append(np.fromiter(map(known.__getitem__, cells), np.int32, len(cells)))
@@ -164,7 +165,7 @@ def _fitted(row: list[str], width: int, name: str, number: int) -> Sequence[str 
     return [*row[:width], *[None] * (width - len(row))]
 
 
-def _without_filler(table: Table) -> Table:
+def _without_filler(table: CellTable) -> CellTable:
     """Drop blank rows, and from a time course also rows of NA and a row of units under the header."""
     timed = any(folded(column.header) == "time" for column in table.columns)
     kept = np.zeros(len(table.rows), bool)
@@ -172,9 +173,10 @@ def _without_filler(table: Table) -> Table:
         kept |= column.where(not is_missing(text) if timed else text.strip() for text in column.texts)
     if timed and kept.any():
         first = int(kept.argmax())
-        kept[first] = any(is_number(text := column.text(first)) or text[:1].isdigit() for column in table.columns)
+        cells = [column.text(first) for column in table.columns]
+        kept[first] = any(is_number(cell) or cell[:1].isdigit() for cell in cells)
     if not kept.any():
         raise SojournError(f"{table.source}: there are no rows of data.")
     if kept.all():
         return table
-    return Table(table.source, table.rows[kept], [column.take(kept) for column in table.columns], table.delimiter)
+    return CellTable(table.source, table.rows[kept], [column.take(kept) for column in table.columns], table.delimiter)

@@ -1,10 +1,12 @@
 """What a sampler finds, as plain numbers that cross processes and go into a store."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+
+from ..observations.goodness import Goodness
+from ..samplers.draws import NestedRun, resample
+from .summaries import ParameterSummary
 
 
 @dataclass(frozen=True)
@@ -17,23 +19,39 @@ class Findings:
     log_evidence: float | None
     log_evidence_error: float | None
     information: float | None  # the gain from prior to posterior, in nats
-    parameters: dict[str, dict[str, Any]]
+    parameters: dict[str, ParameterSummary]
     best_fit: dict[str, float]  # the highest likelihood within the priors' bounds
     max_log_likelihood: float
     data_points: int
     likelihood_calls: int
     solver_failures: int
     approximation: str | None
-    divergences: int | None = None
-    warnings: list[str] = field(default_factory=list)
+    divergences: int | None
+    warnings: list[str]
+    goodness: Goodness | None  # a store of format 1 does not hold it
 
 
-# "samples", "weights" and "log_likelihood"; then "nested_z", "nested_log_likelihood" and "nested_live" from a nested
-# run, or "diverging", as (chains, draws), from NUTS.
-Arrays = Mapping[str, np.ndarray]
+@dataclass(frozen=True, eq=False)
+class Draws:
+    samples: np.ndarray  # (draws, parameters)
+    log_likelihood: np.ndarray
+    unequal_weights: np.ndarray | None = None
+    nested_run: NestedRun | None = None
+    diverging: np.ndarray | None = None  # from NUTS, as (chains, draws)
+
+    @property
+    def weights(self) -> np.ndarray:
+        if self.unequal_weights is None:
+            return np.full(len(self.samples), 1 / len(self.samples))
+        return self.unequal_weights
+
+    def resampled(self, count: int, random: np.random.Generator) -> "Draws":
+        """With equal weights."""
+        chosen = resample(self.weights, count, random)
+        return Draws(self.samples[chosen], self.log_likelihood[chosen])
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
     findings: Findings
-    arrays: Arrays
+    draws: Draws

@@ -1,6 +1,6 @@
 """Summaries of weighted draws."""
 
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -8,8 +8,18 @@ LEVEL = 0.95
 _STARTS = np.linspace(0, 1 - LEVEL, 101)  # the shares that an interval may leave below it
 
 
-def describe(values: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
-    """Of one parameter. The HPD interval is the shortest one that holds the mass."""
+class ParameterSummary(TypedDict):
+    mean: float
+    sd: float
+    median: float
+    lower: float  # of the equal-tailed interval
+    upper: float
+    hpd: list[float]  # the ends of the shortest interval that holds the mass
+    ess: float
+    r_hat: NotRequired[float]  # only with chains
+
+
+def describe(values: np.ndarray, weights: np.ndarray) -> ParameterSummary:
     order = np.argsort(values)
     mean, shares = float(weights @ values), np.cumsum(weights[order]) - weights[order] / 2
     lower, median, upper = np.interp([(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], shares, values[order]).tolist()

@@ -2,22 +2,23 @@
 
 import functools
 import warnings
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...api.model import Model
 from ...base.display import Card, Shown
 from ...base.errors import SojournError, SojournWarning
-from ...compiler.graph import Value, argument
-from ...compiler.hidden import hide
-from ...runtime.likelihood import Evaluator, Tally, Term
-from ...runtime.solver import DEFAULT_TOLERANCE
-from ...simulation.parameters import Signature, check_settable
-from ..data import Statistics
-from ..observations.terms import measurements_term, statistics_term
-from .comparison import Scoring
+from ...base.options import DEFAULT_TOLERANCE
+from ...runtime.evaluator import Evaluator, TermGroups
+from ...runtime.tally import Tally
+from ...simulation.parameters import as_inputs, check_settable
+from ...simulation.specification import Specification
+from ..observations.choice import observations_of
+from ..observations.comparison import Comparison
+from ..observations.protocol import Parameterisation
+
+LARGEST_SHIFT = 2e-3  # of a residual, by the solver's error, unless a tolerance is given
+TIGHTEST_TOLERANCE = 1e-11
 
 
 class Likelihood(Shown):
@@ -26,55 +27,37 @@ class Likelihood(Shown):
     A failed solve gives minus infinity, with a warning the first time, and counts in `failures`.
     """
 
-    def __init__(self, model: Model, scoring: Scoring, parameters: tuple[str, ...] | None = None) -> None:
+    def __init__(self, model: Specification, comparison: Comparison, parameters: tuple[str, ...] | None = None) -> None:
         """`parameters` may add fixed ones to those that are estimated."""
-        self.model, self.scoring, self.parameters = model, scoring, parameters or model.parameters
-        self.conditions, self.tally = scoring.conditions(model), Tally()
-        self.approximation: str | None = None
-        self._gaussians = {r: scoring.error_model.gaussian(r) for r in self.conditions if isinstance(r, Statistics)}
-        self._terms = self.terms()
-        # A relative error in the solution shows in the residuals multiplied by this.
-        precision = max([1.0, *(g.whitening.gain(g.values) for g in self._gaussians.values())])
-        needed = min(max(2e-3 / precision, 1e-11), DEFAULT_TOLERANCE)
-        self.tolerance = needed if scoring.tolerance is None else scoring.tolerance
-        self._precision = precision
+        self.model = model
+        self.comparison = comparison
+        self.parameters = parameters or model.parameters
+        self.observations = observations_of(model, comparison)
+        self.tally = Tally()
+        terms = self.observations.terms(Parameterisation(as_inputs(self.parameters), len(self.parameters)))
+        self.approximation = terms.approximation
+        self.data_points = sum(term.score.residual_count for term in terms.by_condition)
+        self._terms = TermGroups(terms.by_condition)
+        self._sensitivity = self.observations.sensitivity
+        needed = min(max(LARGEST_SHIFT / self._sensitivity, TIGHTEST_TOLERANCE), DEFAULT_TOLERANCE)
+        self.tolerance = needed if comparison.options.tolerance is None else comparison.options.tolerance
         self.exact = Evaluator(self._terms, self.tolerance, self.tally)
         self._warned = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Likelihood, (self.model, self.scoring, self.parameters)
-
-    def terms(self, values: Mapping[str, Value] | None = None, extra: Sequence[Value] = ()) -> list[Term]:
-        """With `values`, the parameters are those functions of the inputs. `extra` values are added once."""
-        terms, size = [], len(self.parameters)
-        inputs = values or {name: argument(position) for position, name in enumerate(self.parameters)}
-        for record in self.conditions:
-            for name in record.settings.keys() & inputs.keys():
-                raise SojournError(f"Both the data and the table of parameters set '{name}'. Remove one column.")
-            if values:
-                layer = hide(self.model.network({**record.settings, **inputs}))
-            else:
-                layer = self.model.layer(Signature(tuple(record.settings.items()), self.parameters))
-            if isinstance(record, Statistics):
-                gaussian = self._gaussians[record]
-                term, approximation = statistics_term(layer, record, gaussian, self.scoring.closure, size, extra)
-                self.approximation = self.approximation or approximation
-            else:
-                term = measurements_term(layer, record, size, extra)
-            terms.append(term)
-            extra = ()
-        return terms
+        return Likelihood, (self.model, self.comparison, self.parameters)
 
     def loosened(self, tolerance: float, shift: float) -> Evaluator:
-        return Evaluator(self._terms, max(min(shift / self._precision, tolerance), self.tolerance), self.tally)
+        """At this tolerance, or at a tighter one if that would move a residual by more than `shift`."""
+        return Evaluator(self._terms, max(min(shift / self._sensitivity, tolerance), self.tolerance), self.tally)
 
     @functools.cached_property
-    def _sensitive(self) -> Evaluator:
+    def _with_slopes(self) -> Evaluator:
         return Evaluator(self._terms, self.tolerance, self.tally, dual=True)
 
-    @property
-    def data_points(self) -> int:
-        return sum(term.score.residual_count for term in self._terms)
+    def residuals(self, vectors: np.ndarray) -> np.ndarray:
+        """Standardised, as (vectors, data points)."""
+        return self.exact(vectors, residuals=True)[:, :-1]
 
     @property
     def calls(self) -> int:
@@ -100,9 +83,10 @@ class Likelihood(Shown):
         return vectors
 
     def _named(self, columns: Any) -> np.ndarray:
-        for name in set(columns.keys()).difference(self.parameters):
-            check_settable(self.model.definition, name)
-            raise SojournError(f"'{name}' is fixed. Set it when you make the likelihood, or give it a prior.")
+        for name, _ in columns.items():
+            if name not in self.parameters:
+                check_settable(self.model.definition, name)
+                raise SojournError(f"'{name}' is fixed. Set it when you make the likelihood, or give it a prior.")
         for name in self.parameters:
             if name not in columns:
                 raise SojournError(f"There is no value for the parameter '{name}'.")
@@ -125,9 +109,8 @@ class Likelihood(Shown):
         vectors = self._vectors(theta)
         if not self.parameters:
             return self(vectors), vectors
-        found = (
-            self._sensitive.gradient(vectors, workers) if vectors.ndim == 2 else self._sensitive.one_gradient(vectors)
-        )
+        evaluator = self._with_slopes
+        found = evaluator.gradient(vectors, workers) if vectors.ndim == 2 else evaluator.one_gradient(vectors)
         if self.tally.failures and not self._warned:
             self._warn_once()
         return found
@@ -140,7 +123,7 @@ class Likelihood(Shown):
         facts = {
             "parameters": ", ".join(self.parameters),
             "data points": f"{self.data_points:,}",
-            "errors": "" if self.model.is_noisy else self.scoring.error_model.description,
+            "errors": self.observations.description.error_details,
             "approximation": self.approximation or "",
         }
         return Card(f"Log-likelihood of {self.model.name}", facts)

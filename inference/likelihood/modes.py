@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..samplers.target import Target, log_prior
+from .target import Target, log_prior
 
 NUDGE = 1e-5
 LONGEST_STEP = 1.5
@@ -15,12 +15,12 @@ NEGLIGIBLE = 25.0  # in ln of posterior mass
 @dataclass(frozen=True, eq=False)
 class Points:
     z: np.ndarray
-    height: np.ndarray  # the log-posterior
+    log_posterior: np.ndarray  # the log-posterior
     gradient: np.ndarray
     curvature: np.ndarray
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Points":
-        return Points(self.z[chosen], self.height[chosen], self.gradient[chosen], self.curvature[chosen])
+        return Points(self.z[chosen], self.log_posterior[chosen], self.gradient[chosen], self.curvature[chosen])
 
     def __len__(self) -> int:
         return len(self.z)
@@ -36,7 +36,7 @@ class Points:
     @property
     def log_mass(self) -> np.ndarray:
         """Laplace's approximation, up to a constant."""
-        return self.height - 0.5 * np.linalg.slogdet(self.curvature)[1]
+        return self.log_posterior - 0.5 * np.linalg.slogdet(self.curvature)[1]
 
 
 def survey(target: Target, z: np.ndarray, prior: float) -> Points:
@@ -51,7 +51,7 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
         # A one-sided difference errs by half the curvature, which for a narrow mode is more than the gradient.
         gradient = changes[..., -1] / NUDGE + 0.5 * NUDGE * np.einsum("nii->ni", curvature)
         # Against a bound of the prior, it is the flattening of the parameter that ends a climb.
-        flattening = np.maximum(-gradient * target.bends(z), 0)
+        flattening = np.maximum(-gradient * target.relative_curvature(z), 0)
         gradient -= prior * z
         scale = np.einsum("nii->n", curvature)
         broken = ~(np.abs(gradient).sum(axis=1) + scale < 1e150)
@@ -63,10 +63,10 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
 def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Points:
     """The distinct summits, highest first. With `prior` zero, they are those of the likelihood alone."""
     points = survey(target, starts.copy(), prior)
-    active = points.height > -np.inf
+    active = points.log_posterior > -np.inf
     if known:
         points, active = points.joined(known), np.concatenate([active, np.zeros(len(known), bool)])
-    kept = points.height > -np.inf
+    kept = points.log_posterior > -np.inf
     caution, pace = np.full(len(points), 0.3), np.full(len(points), np.inf)
     identity = np.eye(starts.shape[1])
     for iteration in range(MAX_ITERATIONS):
@@ -78,19 +78,19 @@ def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior
         step = np.linalg.solve(here.curvature + damping[:, None, None] * identity, here.gradient[..., None])[..., 0]
         step /= np.maximum(1, np.sqrt(np.square(step).sum(axis=1)) / LONGEST_STEP)[:, None]
         trial = survey(target, here.z + step, prior)
-        gain = trial.height - here.height
+        gain = trial.log_posterior - here.log_posterior
         better = gain > 0
         for old, new in zip(vars(points).values(), vars(trial).values(), strict=True):
             old[moving[better]] = new[better]
         expected = (step * here.gradient).sum(axis=1)
         caution[moving] = np.where(gain > 0.25 * expected, caution[moving] / 5, np.maximum(caution[moving] * 4, 1e-3))
         pace[moving] = np.minimum(expected, np.maximum(pace[moving] / 3, gain))
-        behind = points.height.max() - NEGLIGIBLE - points.height[moving]
+        behind = points.log_posterior.max() - NEGLIGIBLE - points.log_posterior[moving]
         active[moving] = (expected > (0.02 if prior else 3e-4)) & ((iteration < 4) | (50 * pace[moving] > behind))
         if iteration >= 1:
             twins = moving[_shadowed(points[kept], points[moving], approaching=True)]
             active[twins] = kept[twins] = False
-    summits = points[kept][np.argsort(-points.height[kept], kind="stable")]
+    summits = points[kept][np.argsort(-points.log_posterior[kept], kind="stable")]
     return summits[~_shadowed(summits, summits)]
 
 
@@ -101,7 +101,7 @@ def _shadowed(others: Points, points: Points, *, approaching: bool = False) -> n
     if approaching:
         aims = points.z + np.linalg.solve(points.curvature, points.gradient[..., None])[..., 0]
         near |= others.distances(aims) < 0.05 * distances
-    return np.logical_or.reduce(near & (others.height[:, None] > points.height))
+    return np.logical_or.reduce(near & (others.log_posterior[:, None] > points.log_posterior))
 
 
 def spread_starts(count: int, dimensions: int, random: np.random.Generator) -> np.ndarray:
@@ -122,9 +122,9 @@ def find_modes(target: Target, starts: np.ndarray, known: Points | None = None) 
     """Climb from the starts, then from the mirror images of the best summits until those bring nothing better."""
     modes = climb(target, starts, known)
     for _ in range(3 if target.mirrors and modes else 0):
-        best = modes.height[0]
-        images = modes.z[modes.height > best - NEGLIGIBLE][:4, target.mirrors].reshape(-1, target.dimensions)
+        best = modes.log_posterior[0]
+        images = modes.z[modes.log_posterior > best - NEGLIGIBLE][:4, target.mirrors].reshape(-1, target.dimensions)
         modes = climb(target, images, modes)
-        if modes.height[0] < best + 0.5:
+        if modes.log_posterior[0] < best + 0.5:
             break
     return modes

@@ -3,12 +3,11 @@
 import io
 import json
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ...base.errors import SojournError
-from ...runtime.likelihood import Whitening
+from ...runtime.scores import Whitening
 from ..data import Statistics
 from ..data.names import distinct_keys
 
@@ -27,7 +26,10 @@ class ErrorModel:
     """Treats every statistic as independent, with the standard error that the data give."""
 
     name = "independent"
-    description = "independent: each mean, variance and covariance counts as a separate measurement"
+
+    @property
+    def description(self) -> str:
+        return "independent: each mean, variance and covariance counts as a separate measurement"
 
     def __repr__(self) -> str:
         return f"Errors, {self.description}"
@@ -65,8 +67,8 @@ class CalibratedErrors(ErrorModel):
     name = "calibrated"
 
     @property
-    def description(self) -> str:  # type: ignore[override]
-        thinned = "; times too close to add information are left out" * self.is_thinned
+    def description(self) -> str:
+        thinned = "; times too close to add information are left out" if self.is_thinned else ""
         return f"calibrated on clones simulated from {self.pilot}{thinned}"
 
     def gaussian(self, record: Statistics) -> Gaussian:
@@ -93,9 +95,10 @@ def error_model_from_bytes(content: bytes) -> ErrorModel:
         return ErrorModel()
     buffer = io.BytesIO(content)
 
-    def array() -> Any:
+    def array() -> np.ndarray:
         return np.load(buffer, allow_pickle=False)
 
-    (pilot, is_thinned, keys), misfits = json.loads(array().tobytes()), array()
+    pilot, is_thinned, keys = json.loads(array().tobytes())
+    misfits = array()
     conditions = {key: Gaussian(array(), array(), array(), Whitening(array(), array())) for key in keys}
     return CalibratedErrors(pilot, conditions, misfits, is_thinned)

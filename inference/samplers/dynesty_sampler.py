@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import SojournError
-from .target import NestedRun, Target
+from ..likelihood.target import Target
+from .draws import NestedRun
 
 
 def run_dynesty(target: Target, random: np.random.Generator) -> NestedRun:
@@ -38,10 +39,10 @@ def as_results(run: NestedRun, to_parameters: Callable[[np.ndarray], np.ndarray]
     from dynesty.utils import Results, compute_integrals
     from scipy.special import ndtr
 
-    heights = np.maximum(run.log_likelihood, -1e300)
+    log_likelihoods = np.maximum(run.log_likelihood, -1e300)
     volumes = np.cumsum(np.log(run.live / (run.live + 1)))
-    weights, evidence, variance, information = compute_integrals(logl=heights, logvol=volumes)
-    count = len(heights)
+    weights, evidence, variance, information = compute_integrals(logl=log_likelihoods, logvol=volumes)
+    count = len(log_likelihoods)
     return Results(
         {
             "niter": count,
@@ -52,7 +53,7 @@ def as_results(run: NestedRun, to_parameters: Callable[[np.ndarray], np.ndarray]
             "samples_id": np.arange(count),
             "samples_it": np.arange(count),
             "samples_n": run.live,
-            "logl": heights,
+            "logl": log_likelihoods,
             "logvol": volumes,
             "logwt": weights,
             "logz": evidence,

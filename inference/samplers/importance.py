@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from ..likelihood.modes import Points
+from ..likelihood.target import Target, log_prior
+from .draws import Weighted, resample
 from .mixture import Mixture
 from .scouts import Scouts
-from .target import Target, Weighted, log_prior, resample
 
 MAX_COMPONENTS = 40
 FITTED_DRAWS = 3_000
@@ -57,14 +58,17 @@ class Refiner:
 
     def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
         z = self.proposal.draw(count, self.random)
-        heights = self.log_likelihood(z)
-        ratios = heights + log_prior(z) - self.proposal.log_density(z)
+        log_likelihoods = self.log_likelihood(z)
+        ratios = log_likelihoods + log_prior(z) - self.proposal.log_density(z)
         if earlier is not None:
-            z, heights = np.concatenate([earlier.z, z]), np.concatenate([earlier.log_likelihood, heights])
+            z, log_likelihoods = (
+                np.concatenate([earlier.z, z]),
+                np.concatenate([earlier.log_likelihood, log_likelihoods]),
+            )
             ratios = np.concatenate([earlier.log_weight + math.log(len(earlier.z)), ratios])
-        draws = Weighted(z, heights, ratios - math.log(len(z)), math.inf)
+        draws = Weighted(z, log_likelihoods, ratios - math.log(len(z)), math.inf)
         variance = 1 / draws.effective_size - 1 / len(z) if draws.effective_size else math.inf
-        return Weighted(z, heights, draws.log_weight, math.sqrt(max(variance, 0)))
+        return Weighted(z, log_likelihoods, draws.log_weight, math.sqrt(max(variance, 0)))
 
     def run(self, effective_size: int) -> Weighted:
         """Draws worth `effective_size` independent ones, or the last round's if adapting falls short.

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .target import log_prior
+from ..likelihood.target import log_prior
 
 PRIOR_SHARE = 0.02  # drawing from the prior too bounds every weight by the likelihood
 

@@ -7,24 +7,25 @@ import numpy as np
 
 from ...base.errors import SojournError
 from ..likelihood.modes import Points, find_modes, knocked_out, spread_starts
+from ..likelihood.target import Target
+from .draws import NestedRun, Weighted, resample
 from .importance import Refiner, around_draws, around_modes
 from .nested import run_nested, weigh
-from .target import NestedRun, Target, Weighted, resample
 
 TRUSTED_SIZE = 300  # with fewer effective draws, importance weights understate their own error
 NESTED_DIMENSIONS = 10  # with more, nested sampling is so slow that it is a last resort
-SOLVER_ERROR = 0.003  # what the solver's tolerance may add to ln Z
 
 
 @dataclass(frozen=True)
 class Effort:
     starts: int  # for each dimension
+    mirror_factor: int  # on the starts, where parallel channels may hide narrow modes
     effective_size: int
     always_nest: bool  # else nested sampling is kept for posteriors that resist importance sampling
 
 
-ONE_FIT = Effort(starts=24, effective_size=8_000, always_nest=True)
-IN_A_SWEEP = Effort(starts=5, effective_size=500, always_nest=False)
+ONE_FIT = Effort(starts=24, mirror_factor=1, effective_size=8_000, always_nest=True)
+IN_A_SWEEP = Effort(starts=5, mirror_factor=2, effective_size=500, always_nest=False)
 
 
 def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple[Weighted, NestedRun | None]:
@@ -39,7 +40,7 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     if draws.effective_size < TRUSTED_SIZE:
         run = run_nested(target.log_likelihood, size, max(2_000, 150 * size), random, mixing=3.0)
         draws = refined(target, run, modes, effort, random)
-    return Weighted(draws.z, draws.log_likelihood, draws.log_weight, math.hypot(draws.error, SOLVER_ERROR)), run
+    return draws, run
 
 
 def refined(
@@ -55,17 +56,17 @@ def refined(
 
 def _search(target: Target, effort: Effort, random: np.random.Generator) -> Points:
     """A rugged posterior gets more starts."""
-    count = effort.starts * min(
-        target.dimensions, max(64 // target.dimensions, 2)
-    )  # each costs more in many dimensions
-    count *= 2 if target.mirrors and not effort.always_nest else 1  # parallel channels hide narrow modes
+    # Each start costs more in many dimensions.
+    count = effort.starts * min(target.dimensions, max(64 // target.dimensions, 2))
+    if target.mirrors:
+        count *= effort.mirror_factor
     modes = find_modes(target, spread_starts(count, target.dimensions, random))
     for _ in range(3):
-        if np.count_nonzero(modes.height > modes.height.max(initial=-np.inf) - 100) < 2:
+        if np.count_nonzero(modes.log_posterior > modes.log_posterior.max(initial=-np.inf) - 100) < 2:
             break
-        best = modes.height[0]
+        best = modes.log_posterior[0]
         modes = find_modes(target, spread_starts(2 * count, target.dimensions, random), modes)
-        if modes.height[0] < best + 0.5:
+        if modes.log_posterior[0] < best + 0.5:
             break
     return find_modes(target, knocked_out(modes.z[0]), modes) if modes else modes
 

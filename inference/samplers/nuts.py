@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,29 +11,40 @@ import numpy as np
 from ...base.errors import SojournError, require_extra
 from ...compiler import graph
 from ...compiler.graph import Value, apply, log
-from ...runtime.likelihood import Evaluator, Tally
+from ...runtime.evaluator import Evaluator, TermGroups
 from ...runtime.priors import Prior, from_normal
-from ..fitting.summaries import describe
+from ...runtime.tally import Tally
 from ..likelihood.function import Likelihood
+from ..likelihood.target import Target
+from ..observations.protocol import Parameterisation
+from .draws import resample
 from .nested_importance import IN_A_SWEEP, sample
-from .target import Target, resample
 
 CHAINS = 4
 DRAWS = 8_000
 WARM_UP = 600
-WORST_R_HAT, LEAST_ESS = 1.01, 400
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    samples: np.ndarray  # (chains × draws, parameters), chain after chain
+    diverging: np.ndarray  # (chains, draws)
 
 
 def _constrained(prior: Prior, free: Value) -> tuple[Value, Value]:
     """The parameter at an unbounded coordinate, and the log of its prior density there."""
     lower, upper = prior.support
+    stretch: Value
     if math.isfinite(upper - lower):
         odds = 1.0 + apply("exp", -free)
-        value, stretch = lower + (upper - lower) / odds, -free - 2.0 * log(odds)
+        value = lower + (upper - lower) / odds
+        stretch = -free - 2.0 * log(odds)
     elif math.isfinite(lower) or math.isfinite(upper):
-        value, stretch = lower + apply("exp", free) if math.isfinite(lower) else upper - apply("exp", free), free
+        value = lower + apply("exp", free) if math.isfinite(lower) else upper - apply("exp", free)
+        stretch = free
     else:
-        value, stretch = prior.arguments[0] + prior.arguments[1] * free, 0.0
+        value = prior.arguments[0] + prior.arguments[1] * free
+        stretch = 0.0
     return value, stretch + prior.log_shape(value, log)
 
 
@@ -41,36 +53,22 @@ def _unconstrained(prior: Prior, value: np.ndarray) -> np.ndarray:
     return (value - prior.arguments[0]) / prior.arguments[1] if not gaps else gaps[0] - sum(gaps[1:])
 
 
-def sample_with_nuts(
-    likelihood: Likelihood, target: Target, draws: int | None, random: np.random.Generator
-) -> tuple[dict[str, Any], dict[str, np.ndarray], np.ndarray]:
-    """Some of the findings, the arrays, and the draw of highest likelihood as z."""
-    from scipy.special import ndtri
-
+def run_nuts(likelihood: Likelihood, target: Target, draws: int | None, random: np.random.Generator) -> Chains:
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ announces its next version
         require_extra("nutpie", "nuts", "The sampler 'nuts'")
     priors = list(likelihood.model.priors.values())
     values, densities = zip(*(_constrained(p, graph.argument(i)) for i, p in enumerate(priors)), strict=True)
-    terms = likelihood.terms(dict(zip(likelihood.parameters, values, strict=True)), [graph.total(densities)])
+    by_name = dict(zip(likelihood.parameters, values, strict=True))
+    terms = likelihood.observations.terms(Parameterisation(by_name, len(priors), added=(graph.total(densities),)))
     # A failure on the way shows as a divergence, and one in the warm-up, which leaps far, is of no consequence.
     tally = Tally()
-    posterior = Evaluator(terms, likelihood.tolerance, tally, dual=True)
+    posterior = Evaluator(TermGroups(terms.by_condition), likelihood.tolerance, tally, dual=True)
     starts = from_normal(priors, _starts(target, random))
     starts = np.column_stack([_unconstrained(prior, column) for prior, column in zip(priors, starts.T, strict=True)])
     trace = _run(posterior, starts, math.ceil((draws or DRAWS) / CHAINS), int(random.integers(2**63)))
     likelihood.tally.calls += tally.calls // len(priors)
     samples = graph.evaluate(values, trace.posterior["free"].values.reshape(-1, len(priors)))
-    diverging, heights = trace.sample_stats["diverging"].values, likelihood.exact(samples)[:, 0]
-    parameters = _diagnosed(likelihood.parameters, samples)
-    found = {
-        **dict.fromkeys(("log_evidence", "log_evidence_error", "information")),
-        "parameters": parameters,
-        "divergences": int(diverging.sum()),
-        "warnings": _complaints(parameters, diverging),
-    }
-    best = [prior.cdf(value) for prior, value in zip(priors, samples[heights.argmax()], strict=True)]
-    arrays = {"samples": samples, "log_likelihood": heights, "diverging": diverging}
-    return found, arrays, ndtri(np.clip([best], 1e-15, 1 - 1e-15))
+    return Chains(samples, trace.sample_stats["diverging"].values)
 
 
 def _starts(target: Target, random: np.random.Generator) -> np.ndarray:
@@ -114,31 +112,3 @@ def _run(posterior: Evaluator, starts: np.ndarray, draws: int, seed: int) -> Any
         return sampler.wait()
     except RuntimeError as error:
         raise SojournError(f"NUTS gave up: {error}") from None
-
-
-def _diagnosed(names: tuple[str, ...], samples: np.ndarray) -> dict[str, dict[str, Any]]:
-    import arviz
-
-    weights = np.full(len(samples), 1 / len(samples))
-    return {
-        name: describe(column, weights)
-        | {"ess": float(arviz.ess(chains := column.reshape(CHAINS, -1))), "r_hat": float(arviz.rhat(chains))}
-        for name, column in zip(names, samples.T, strict=True)
-    }
-
-
-def _complaints(parameters: dict[str, dict[str, Any]], diverging: np.ndarray) -> list[str]:
-    notes = []
-    if apart := [name for name, row in parameters.items() if not row["r_hat"] <= WORST_R_HAT]:
-        notes.append(
-            f"The chains disagree about {', '.join(apart)} (R-hat above {WORST_R_HAT}), so these results cannot be "
-            "trusted. The posterior may have several modes: use the default sampler."
-        )
-    if few := [name for name, row in parameters.items() if not row["ess"] >= LEAST_ESS]:
-        notes.append(f"There are under {LEAST_ESS} effective draws of {', '.join(few)}. Ask for more draws.")
-    if diverging.any():
-        notes.append(
-            f"{diverging.sum():,} of {diverging.size:,} transitions diverged, so the chains may miss a narrow part of "
-            "the posterior. Compare with the default sampler."
-        )
-    return notes

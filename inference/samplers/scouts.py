@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
+from ..likelihood.target import Target, log_prior
+from .draws import Weighted, resample
 from .mixture import Mixture
-from .target import Target, Weighted, log_prior, resample
 
 CYCLES = 5
 
@@ -19,7 +20,7 @@ class Scouts:
         self.count = 192 if target.mirrors else 16 * max(target.dimensions, 4)
         # The first half feel less of the likelihood, so that they cross the necks between its lumps.
         self.coolness = np.repeat([0.4, 1.0], self.count // 2)
-        self.z, self.heights = np.empty((0, target.dimensions)), np.empty(0)
+        self.z, self.log_likelihoods = np.empty((0, target.dimensions)), np.empty(0)
 
     def strays(self, draws: Weighted, proposal: Mixture, heavy: float) -> tuple[np.ndarray, float]:
         """The points on their way that would weigh `heavy` times the mean draw, and the share of the mass there."""
@@ -27,7 +28,7 @@ class Scouts:
         kept = np.argsort(-self._log_ratios(proposal))[: self.count // 2]
         fresh = resample(draws.weights, self.count - len(kept), self.random)
         self.z = np.concatenate([self.z[kept], draws.z[fresh]])
-        self.heights = np.concatenate([self.heights[kept], draws.log_likelihood[fresh]])
+        self.log_likelihoods = np.concatenate([self.log_likelihoods[kept], draws.log_likelihood[fresh]])
         if self.target.mirrors:
             orders = np.array(self.target.mirrors)[self.random.integers(len(self.target.mirrors), size=self.count)]
             self._try(np.take_along_axis(self.z, orders, axis=1), 0.0)
@@ -40,7 +41,7 @@ class Scouts:
         return np.concatenate(found), float(astray[self.count // 2 :].mean())
 
     def _log_ratios(self, proposal: Mixture) -> np.ndarray:
-        return self.heights + log_prior(self.z) - proposal.log_density(self.z)
+        return self.log_likelihoods + log_prior(self.z) - proposal.log_density(self.z)
 
     def _leap(self) -> None:
         """One parameter moves far: the posterior has shelves where a parameter stops mattering."""
@@ -63,7 +64,9 @@ class Scouts:
         self._try(moved, np.where(straight, log_prior(z) - log_prior(moved), 0.0))
 
     def _try(self, z: np.ndarray, log_jacobian: np.ndarray | float) -> None:
-        heights = self.target.rough(z)
-        gain = self.coolness * (heights - self.heights) + log_prior(z) - log_prior(self.z) + log_jacobian
+        log_likelihoods = self.target.rough(z)
+        gain = (
+            self.coolness * (log_likelihoods - self.log_likelihoods) + log_prior(z) - log_prior(self.z) + log_jacobian
+        )
         taken = gain > -self.random.standard_exponential(len(z))
-        self.z[taken], self.heights[taken] = z[taken], heights[taken]
+        self.z[taken], self.log_likelihoods[taken] = z[taken], log_likelihoods[taken]

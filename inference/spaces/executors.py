@@ -5,57 +5,59 @@ import dataclasses
 import signal
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from typing import Any
 
 from ...base.errors import SojournError, require_extra
-from ...runtime.threads import worker_count
-from ..fitting.estimation import Method, run_sampler
+from ...base.options import SamplerOptions
+from ...base.workers import worker_count
+from ..fitting.estimation import estimate
 from ..fitting.outcome import Outcome
-from ..likelihood.comparison import Scoring
 from ..likelihood.function import Likelihood
+from ..observations.comparison import Comparison
 from .store import Entry
 
-Results = Iterator[list[tuple[Entry, Outcome | str]]]
+Batches = Generator[list[tuple[Entry, Outcome | str]], None, None]
 Submit = Callable[[Entry], Future[Any]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left
 QUEUED_PER_WORKER = 12
 GATHERING = 0.1  # seconds, in which results collect for one write to the store
 _DIED = "Its worker process died, perhaps for lack of memory."
-_scoring_of_this_worker: Scoring
+_comparison_of_this_worker: Comparison
 
 
-def fit_member(entry: Entry, scoring: Scoring, method: Method) -> Outcome | str:
+def fit_member(entry: Entry, comparison: Comparison, options: SamplerOptions) -> Outcome | str:
     """The outcome, or the reason for a failure."""
     try:
-        return run_sampler(Likelihood(entry.model, scoring), method)
+        return estimate(Likelihood(entry.model, comparison), options, in_sweep=True)
     except SojournError as error:
         return str(error).removeprefix(f"{entry.model.name}: ")
     except (ArithmeticError, MemoryError, ValueError) as error:  # one odd member must not end a sweep
         return f"{type(error).__name__}: {error}"
 
 
-def fit_all(entries: Sequence[Entry], scoring: Scoring, method: Method, scheduler: Any) -> Results:
+def fit_all(entries: Sequence[Entry], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
     """Batches of results, as they end."""
-    queue, workers = deque(entries), worker_count(method.workers)
-    single = dataclasses.replace(method, workers=1)
+    queue, workers = deque(entries), worker_count(options.workers)
+    single = dataclasses.replace(options, workers=1)
     if scheduler is not None:
-        yield from _on_dask(queue, scoring, single, scheduler)
+        yield from _on_dask(queue, comparison, single, scheduler)
     seconds = 0.0
     while queue:
         # Processes take a moment to start, so a short sweep goes without. The first fit compiles, and is no guide.
         done = len(entries) - len(queue)
         if workers > 1 and done > 1 and seconds / (done - 1) * len(queue) > WORTH_PROCESSES:
-            yield from _on_processes(queue, scoring, single, min(workers, len(queue)))
+            yield from _on_processes(queue, comparison, single, min(workers, len(queue)))
         else:
             entry, began = queue.popleft(), time.perf_counter()
-            yield [(entry, fit_member(entry, scoring, method))]
-            seconds += (time.perf_counter() - began) * (done > 0)
+            yield [(entry, fit_member(entry, comparison, options))]
+            if done:
+                seconds += time.perf_counter() - began
 
 
-def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submit, room: Callable[[], int]) -> Results:
+def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submit, room: Callable[[], int]) -> Batches:
     while queue or running:
         while queue and len(running) < room():
             running[submit(queue[0])] = queue[0]
@@ -67,27 +69,27 @@ def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submi
             future.result()
 
 
-def _start_worker(scoring: Scoring) -> None:
-    global _scoring_of_this_worker
-    _scoring_of_this_worker = scoring
+def _start_worker(comparison: Comparison) -> None:
+    global _comparison_of_this_worker
+    _comparison_of_this_worker = comparison
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
 
 
-def _fit_in_worker(entry: Entry, method: Method) -> Outcome | str:
-    return fit_member(entry, _scoring_of_this_worker, method)
+def _fit_in_worker(entry: Entry, options: SamplerOptions) -> Outcome | str:
+    return fit_member(entry, _comparison_of_this_worker, options)
 
 
-def _on_processes(queue: deque[Entry], scoring: Scoring, method: Method, workers: int) -> Results:
+def _on_processes(queue: deque[Entry], comparison: Comparison, options: SamplerOptions, workers: int) -> Batches:
     """loky's workers do not import the user's script, so that needs no guard; idle ones end by themselves."""
     import loky
 
     running: dict[Future[Any], Entry] = {}
     pool = loky.ProcessPoolExecutor(
-        workers, timeout=10, initializer=_start_worker, initargs=(scoring,), env={"OPENBLAS_NUM_THREADS": "1"}
+        workers, timeout=10, initializer=_start_worker, initargs=(comparison,), env={"OPENBLAS_NUM_THREADS": "1"}
     )
     try:
         yield from _drain(
-            queue, running, lambda e: pool.submit(_fit_in_worker, e, method), lambda: QUEUED_PER_WORKER * workers
+            queue, running, lambda e: pool.submit(_fit_in_worker, e, options), lambda: QUEUED_PER_WORKER * workers
         )
         return
     except BrokenExecutor:
@@ -98,14 +100,14 @@ def _on_processes(queue: deque[Entry], scoring: Scoring, method: Method, workers
         yield [(suspects[0], _DIED)]
     else:
         for entry in suspects:
-            yield from _on_processes(deque([entry]), scoring, method, 1)
+            yield from _on_processes(deque([entry]), comparison, options, 1)
 
 
-def _held(scoring: Scoring) -> Scoring:
-    return scoring
+def _held(comparison: Comparison) -> Comparison:
+    return comparison
 
 
-def _on_dask(queue: deque[Entry], scoring: Scoring, method: Method, scheduler: Any) -> Results:
+def _on_dask(queue: deque[Entry], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
     distributed = require_extra("distributed", "dask", "--scheduler")
     with contextlib.ExitStack() as stack:
         try:
@@ -114,13 +116,13 @@ def _on_dask(queue: deque[Entry], scoring: Scoring, method: Method, scheduler: A
         except (OSError, ValueError) as error:
             raise SojournError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
         # As a task's result, and not scattered, it is made again if the worker that holds it dies.
-        shared = client.submit(_held, scoring, pure=False)
+        shared = client.submit(_held, comparison, pure=False)
         pool, running = client.get_executor(pure=False), dict[Future[Any], Entry]()
         stack.callback(pool.shutdown, wait=False)
         room = _Room(client)
         while queue or running:
             try:
-                yield from _drain(queue, running, lambda entry: pool.submit(fit_member, entry, shared, method), room)
+                yield from _drain(queue, running, lambda entry: pool.submit(fit_member, entry, shared, options), room)
             except distributed.KilledWorker:
                 dead = [f for f in running if f.done() and isinstance(f.exception(), distributed.KilledWorker)]
                 yield [(running.pop(future), _DIED) for future in dead]

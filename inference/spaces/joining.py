@@ -4,56 +4,93 @@ import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from ...api.model import Model
 from ...base.errors import SojournError
-from ..likelihood.comparison import Scoring
+from ...simulation.specification import Specification
+from ..calibration.calibrate import ErrorsAskedFor, errors_name
+from ..observations.choice import observations_of
+from ..observations.comparison import Comparison
 from ..observations.error_models import ErrorModel
+from .model_priors import Balance, ModelPrior, Weights, model_priors
 from .store import Entry, Store
 
 _REMEDY = "Such fits cannot be ranked together. Choose another path for --out."
 
 
-def _form(model: Model, scoring: Scoring) -> str:
-    settings = sorted({name.casefold() for record in scoring.conditions(model) for name in record.settings})
-    return ("measurements" if model.is_noisy else "moments") + f" at each {', '.join(settings)}" * bool(settings)
+@dataclass(frozen=True, eq=False)
+class Readers:
+    """The models that can read the data. Any others will fail, each with its reason."""
+
+    models: list[Specification]
+    form: str  # how they read them
 
 
-def common_form(models: Sequence[Model], scoring: Scoring) -> tuple[str, list[Model]]:
-    """How the models read the data, and those that can. The others will fail, each with its reason."""
+@dataclass(frozen=True, eq=False)
+class Roster:
+    asked_for: list[Entry]  # one for each distinct model, with its fit if the store has one
+    others: list[Entry]  # the rest of the store's results
+    model_prior: ModelPrior
+
+    @property
+    def pending(self) -> list[Entry]:
+        return [entry for entry in self.asked_for if not entry.findings]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self.asked_for + self.others
+
+
+def _form(model: Specification, comparison: Comparison) -> str | SojournError:
+    try:
+        observations = observations_of(model, comparison)
+    except SojournError as error:
+        return error
+    kind = observations.description.kind
+    settings = sorted({name.casefold() for condition in observations.conditions for name in condition.settings})
+    return f"{kind} at each {', '.join(settings)}" if settings else kind
+
+
+def find_readers(models: Sequence[Specification], comparison: Comparison) -> Readers:
     forms: dict[object, str | SojournError] = {}
+    readers = []
+    examples = {}
     for model in models:
-        if (kind := (model.definition, model.overrides)) not in forms:
-            try:
-                forms[kind] = _form(model, scoring)
-            except SojournError as error:
-                forms[kind] = error
-    able = [model for model in models if isinstance(forms[model.definition, model.overrides], str)]
-    examples = {forms[model.definition, model.overrides]: model.name for model in able or models[:1]}
+        key = (model.definition, model.overrides)
+        if key not in forms:
+            forms[key] = _form(model, comparison)
+        form = forms[key]
+        if isinstance(form, str):
+            readers.append(model)
+            examples[form] = model.name
+    if not readers:
+        raise next(error for error in forms.values() if isinstance(error, SojournError))
     first, *others = examples
-    if isinstance(first, SojournError):
-        raise first
     if others:
         raise SojournError(
             f"{examples[first]} reads the data as {first}, and {examples[others[0]]} as {others[0]}. "
             "Evidences under different likelihoods cannot be ranked together."
         )
-    return first, able
+    return Readers(readers, first)
 
 
-def check_comparable(store: Store, scoring: Scoring, form: str, model: Model) -> None:
-    held = store.scoring
-    if held.data.digest != scoring.data.digest:
+def check_comparable(store: Store, comparison: Comparison, errors: ErrorsAskedFor, readers: Readers) -> None:
+    name = errors_name(errors, readers.models[0], comparison)
+    if store.is_new:
+        return
+    held = store.comparison
+    if held.data.digest != comparison.data.digest:
         raise SojournError(f"{store.name} holds fits of other data. {_REMEDY}")
-    stored = held.options | {"errors": held.error_model.name, "likelihood": store.form}
-    wanted = scoring.options | {"errors": scoring.errors_name(model), "likelihood": form}
-    for name in (name for name in stored if stored[name] != wanted[name]):
-        raise SojournError(f"{store.name} holds fits with {name} = {stored[name]}, not {wanted[name]}. {_REMEDY}")
-    if isinstance(scoring.errors, ErrorModel) and scoring.errors.to_bytes() != held.error_model.to_bytes():
+    stored = held.options.to_dict() | {"errors": held.errors.name, "likelihood": store.form}
+    wanted = comparison.options.to_dict() | {"errors": name, "likelihood": readers.form}
+    for option, value in stored.items():
+        if value != wanted[option]:
+            raise SojournError(f"{store.name} holds fits with {option} = {value}, not {wanted[option]}. {_REMEDY}")
+    if isinstance(errors, ErrorModel) and errors.to_bytes() != held.errors.to_bytes():
         raise SojournError(f"{store.name} holds fits under another error model. {_REMEDY}")
 
 
-def merged(models: Sequence[Model], stored: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+def merged(models: Sequence[Specification], store: Store) -> tuple[list[Entry], list[Entry]]:
     """An entry for each distinct model, with its fit if the store has one; and the store's other results.
 
     A model is known by its file's stem and its content, so that a wider space finds the fits of a narrower one.
@@ -61,11 +98,14 @@ def merged(models: Sequence[Model], stored: Sequence[Entry]) -> tuple[list[Entry
     seen: Counter[str] = Counter()
     wanted = {}
     for model in {(model.name, model.digest): model for model in models}.values():
-        seen[key := f"{model.family} {model.digest}"] += 1
-        wanted[f"{key} {seen[key]}"] = model
+        content = f"{model.family} {model.digest}"
+        seen[content] += 1
+        wanted[f"{content} {seen[content]}"] = model
+    stored = [] if store.is_new else store.entries(type(models[0]))
     held = {entry.key: entry for entry in stored if entry.findings or entry.failure}
     others = [entry for key, entry in held.items() if key not in wanted]
-    taken, repeats = {entry.model.name for entry in others}, Counter[str]()
+    taken = {entry.model.name for entry in others}
+    repeats: Counter[str] = Counter()
     entries = []
     for key, model in wanted.items():
         if model.name in taken:
@@ -75,3 +115,11 @@ def merged(models: Sequence[Model], stored: Sequence[Entry]) -> tuple[list[Entry
         taken.add(model.name)
         entries.append(Entry(key, model, findings=held[key].findings if key in held else None))
     return entries, others
+
+
+def draw_up_roster(models: Sequence[Specification], store: Store, balance: Balance, weights: Weights) -> Roster:
+    """The model prior covers the whole store."""
+    asked_for, others = merged(models, store)
+    priors, model_prior = model_priors([entry.model for entry in asked_for + others], balance, weights)
+    entries = [dataclasses.replace(e, prior=p) for e, p in zip(asked_for + others, priors.tolist(), strict=True)]
+    return Roster(entries[: len(asked_for)], entries[len(asked_for) :], model_prior)

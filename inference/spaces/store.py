@@ -1,32 +1,38 @@
 """The result store: one SQLite file with the data, the likelihood's settings, and each model's text and fit."""
 
 import contextlib
-import dataclasses
 import functools
 import importlib.metadata
-import io
 import json
 import os
 import platform
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias
 
-import numpy as np
-
-from ...api.model import Model
 from ...base.errors import SojournError
+from ...base.options import LikelihoodOptions
 from ...compiler.language.diagnostics import Source
 from ..data import Data
-from ..fitting.outcome import Findings, Outcome
-from ..likelihood.comparison import Scoring
+from ..fitting.outcome import Draws, Findings, Outcome
+from ..fitting.posterior import AnyModel, Versions
+from ..observations.comparison import Comparison
 from ..observations.error_models import error_model_from_bytes
+from .encoding import (
+    decode_draws,
+    decode_findings,
+    decode_model_prior,
+    encode_draws,
+    encode_findings,
+    encode_model_prior,
+)
+from .model_priors import ModelPrior
 
 Location: TypeAlias = str | os.PathLike[str]
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION = int.from_bytes(b"Sojn")
 _SCHEMA = (
     """CREATE TABLE comparison (
@@ -35,7 +41,7 @@ _SCHEMA = (
         options TEXT NOT NULL,  -- JSON
         form TEXT NOT NULL,  -- how the models read the data
         seed TEXT NOT NULL,  -- for models that join without one
-        model_prior TEXT  -- NULL while the store is that of a single fit
+        model_prior TEXT  -- JSON; NULL while the store is that of a single fit
     )""",
     "CREATE TABLE sources (id INTEGER PRIMARY KEY, file TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (file, text))",
     """CREATE TABLE models (
@@ -55,24 +61,27 @@ _SCHEMA = (
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class Entry(Generic[AnyModel]):
     key: str
-    model: Model
+    model: AnyModel
     prior: float = 1.0
     findings: Findings | None = None
     failure: str | None = None
 
 
 @functools.cache
-def versions() -> dict[str, str]:
+def current_versions() -> Versions:
     libraries = {name: importlib.metadata.version(name) for name in ("sojourn", "numpy", "scipy", "numba", "sympy")}
     return {**libraries, "python": platform.python_version(), "machine": platform.machine()}
 
 
-def pack(arrays: Mapping[str, np.ndarray]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    return buffer.getvalue()
+def _format(connection: sqlite3.Connection) -> int:
+    return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _model_prior(connection: sqlite3.Connection) -> ModelPrior | None:
+    (text,) = connection.execute("SELECT model_prior FROM comparison").fetchone()
+    return decode_model_prior(text, _format(connection))
 
 
 class Store:
@@ -82,7 +91,8 @@ class Store:
         self.name = "" if path is None else os.fspath(path)
         self._path = None if path is None else Path(path).expanduser().absolute()
         self._sources: dict[Source, int] = {}
-        self._latest_arrays: tuple[str, dict[str, np.ndarray]] = "", {}
+        self._comparison: Comparison | None = None
+        self._latest_draws: tuple[str, Draws] | None = None
         self.is_new = self._path is None or not self._path.exists() or self._is_empty()
         if self.is_new and must_exist:
             raise SojournError(
@@ -119,24 +129,43 @@ class Store:
             return True
         if self._all("PRAGMA application_id") != [(APPLICATION,)]:
             raise SojournError(f"{self.name} is not a Sojourn result store, and is left as it is. Choose another path.")
-        if (found := self._all("PRAGMA user_version")[0][0]) != FORMAT:
+        found = self._all("PRAGMA user_version")[0][0]
+        if not 1 <= found <= FORMAT:
             raise SojournError(
-                f"{self.name} has format {found}, and this version reads format {FORMAT}. Upgrade Sojourn."
+                f"{self.name} has format {found}, and this version reads formats 1 to {FORMAT}. Upgrade Sojourn."
             )
         return False
 
-    def create(self, scoring: Scoring, form: str, seed: int) -> None:
-        row = scoring.data.to_bytes(), scoring.error_model.to_bytes(), json.dumps(scoring.options), form, str(seed)
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        """A store of an earlier format is read as it is, and migrated only when something is added to it."""
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            if _format(connection) < FORMAT:
+                model_prior = encode_model_prior(_model_prior(connection))
+                connection.execute("UPDATE comparison SET model_prior = ?", (model_prior,))
+                connection.execute(f"PRAGMA user_version = {FORMAT}")
+            yield connection
+
+    def create_if_new(self, comparison: Comparison, form: str, seed: int) -> None:
+        if not self.is_new:
+            return
+        options = json.dumps(comparison.options.to_dict())
+        row = (comparison.data.to_bytes(), comparison.errors.to_bytes(), options, form, str(seed))
         with self._transaction("BEGIN IMMEDIATE") as connection:
             for statement in _SCHEMA:
                 connection.execute(statement)
             connection.execute("INSERT INTO comparison VALUES (?, ?, ?, ?, ?, NULL)", row)
-        self.is_new, vars(self)["scoring"] = False, scoring
+        self.is_new = False
+        self._comparison = comparison
 
-    @functools.cached_property
-    def scoring(self) -> Scoring:
-        data, errors, options = self._all("SELECT data, errors, options FROM comparison")[0]
-        return Scoring(Data.from_bytes(data), error_model_from_bytes(errors), **json.loads(options))
+    @property
+    def comparison(self) -> Comparison:
+        if self._comparison is None:
+            data, errors, options = self._all("SELECT data, errors, options FROM comparison")[0]
+            self._comparison = Comparison(
+                Data.from_bytes(data), LikelihoodOptions(**json.loads(options)), error_model_from_bytes(errors)
+            )
+        return self._comparison
 
     @property
     def form(self) -> str:
@@ -147,18 +176,19 @@ class Store:
         return int(self._all("SELECT seed FROM comparison")[0][0])
 
     @property
-    def model_prior(self) -> str | None:
-        return self._all("SELECT model_prior FROM comparison")[0][0]
+    def model_prior(self) -> ModelPrior | None:
+        """None while the store is that of a single fit."""
+        with self._transaction() as connection:
+            return _model_prior(connection)
 
-    def entries(self) -> list[Entry]:
+    def entries(self, model_type: type[AnyModel]) -> list[Entry[AnyModel]]:
         sources = {number: Source(file, text) for number, file, text in self._all("SELECT * FROM sources")}
+        rows = self._all("SELECT key, name, source, member, prior, findings, failure FROM models ORDER BY rowid")
         entries = []
-        for key, name, source, member, prior, findings, failure in self._all(
-            "SELECT key, name, source, member, prior, findings, failure FROM models ORDER BY rowid"
-        ):
+        for key, name, source, member, prior, findings, failure in rows:
             combination, deciding, overrides = json.loads(member)
-            model = Model(name, sources[source], (*combination.items(),), (*deciding,), (*overrides.items(),))
-            entries.append(Entry(key, model, prior, findings and Findings(**json.loads(findings)), failure))
+            model = model_type(name, sources[source], (*combination.items(),), (*deciding,), (*overrides.items(),))
+            entries.append(Entry(key, model, prior, findings and decode_findings(findings), failure))
         return entries
 
     def _enter(self, connection: sqlite3.Connection, entry: Entry) -> None:
@@ -170,7 +200,7 @@ class Store:
         member = json.dumps([dict(model.combination), model.deciding, dict(model.overrides)])
         connection.execute(
             "INSERT INTO models (key, name, source, member, prior) VALUES (:key, :name, :source, :member, :prior) "
-            "ON CONFLICT DO UPDATE SET name = :name, source = :source, member = :member, prior = :prior",
+            "ON CONFLICT (key) DO UPDATE SET name = :name, source = :source, member = :member, prior = :prior",
             {
                 "key": entry.key,
                 "name": model.name,
@@ -180,51 +210,35 @@ class Store:
             },
         )
 
-    def enrol(self, entries: Sequence[Entry], model_prior: str | None) -> None:
+    def enrol(self, entries: Sequence[Entry], model_prior: ModelPrior) -> None:
         """List the models of a run, in place of any that an earlier run left unfitted."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        with self._writing() as connection:
             connection.execute("DELETE FROM models WHERE findings IS NULL AND failure IS NULL")
-            connection.execute("UPDATE comparison SET model_prior = ?", (model_prior,))
+            connection.execute("UPDATE comparison SET model_prior = ?", (encode_model_prior(model_prior),))
             for entry in entries:
                 self._enter(connection, entry)
 
     def save(self, results: Iterable[tuple[Entry, Outcome | str]]) -> None:
         """Outcomes, or the reasons for failures. A finished fit is never replaced."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
+        update = "UPDATE models SET findings = ?, failure = ?, versions = ? WHERE key = ? AND findings IS NULL"
+        versions = json.dumps(current_versions())
+        with self._writing() as connection:
             for entry, result in results:
                 self._enter(connection, entry)
-                fitted = isinstance(result, Outcome)
-                findings = json.dumps(dataclasses.asdict(result.findings)) if isinstance(result, Outcome) else None
-                connection.execute(
-                    "UPDATE models SET findings = ?, failure = ?, versions = ? WHERE key = ? AND findings IS NULL",
-                    (findings, None if fitted else result, json.dumps(versions()), entry.key),
-                )
                 if isinstance(result, Outcome):
-                    connection.execute("INSERT OR IGNORE INTO draws VALUES (?, ?)", (entry.key, pack(result.arrays)))
+                    connection.execute(update, (encode_findings(result.findings), None, versions, entry.key))
+                    draws = encode_draws(result.draws)
+                    connection.execute("INSERT OR IGNORE INTO draws VALUES (?, ?)", (entry.key, draws))
+                else:
+                    connection.execute(update, (None, result, versions, entry.key))
 
-    def versions(self) -> list[dict[str, str]]:
-        return [
-            json.loads(text) for (text,) in self._all("SELECT DISTINCT versions FROM models WHERE versions NOTNULL")
-        ]
+    def versions(self) -> tuple[Versions, ...]:
+        rows = self._all("SELECT DISTINCT versions FROM models WHERE versions NOTNULL")
+        return tuple(json.loads(text) for (text,) in rows)
 
-    def arrays(self, key: str) -> dict[str, np.ndarray]:
-        if (latest := self._latest_arrays)[0] != key:
+    def draws(self, key: str) -> Draws:
+        latest = self._latest_draws
+        if latest is None or latest[0] != key:
             content = self._all("SELECT arrays FROM draws WHERE key = ?", key)[0][0]
-            self._latest_arrays = latest = key, dict(np.load(io.BytesIO(content), allow_pickle=False))
+            latest = self._latest_draws = key, decode_draws(content)
         return latest[1]
-
-
-class StoredArrays(Mapping[str, np.ndarray]):
-    """A fit's draws, read when they are needed."""
-
-    def __init__(self, store: Store, key: str) -> None:
-        self.store, self._key = store, key
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self.store.arrays(self._key)[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.store.arrays(self._key))
-
-    def __len__(self) -> int:
-        return len(self.store.arrays(self._key))

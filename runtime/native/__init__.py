@@ -1,1 +1,1 @@
-"""Code that Numba compiles. It is imported only when the cache lacks its machine code."""
+"""Code that Numba compiles, imported only when the cache lacks its machine code; and the workspaces that it runs in."""

@@ -1,127 +1,190 @@
-"""Takes input vectors, one to a lane, through setup, events, steps and readout, to outputs or a log-likelihood."""
+"""Takes tasks, one to a lane, through setup, events, steps and readout, to outputs or a log-likelihood.
 
+A task is one vector of inputs in one condition. Tasks run condition by condition, so the lanes hold many vectors in one
+condition, or one vector in many.
+"""
+
+import math
 from typing import Any
 
-from numba import types
-
 from ..layout import LANES
-from ..plan import Score
-from ..program import TIME_REGISTER
-from .lanes import where
-from .pointers import DualRows, Floats, Ints, Word, as_floats, as_rows, at, call, entry_point, inlined, unpacker
-from .stepping import FLOOR, INVALID, NOT_FINITE, OK, STATUS, unpack_plan
-
-unpack_score = unpacker(Score)
-
-
-@inlined
-def run(plan: Any, start: int, end: int, work: Any, source: int, destination: int, numbers: Any) -> None:
-    rows = as_rows(work)
-    call(plan.interpreter, (plan.code, Word(start), Word(end), work, at(rows, source), at(rows, destination), numbers))
+from ..plan import Status
+from ..tapes import FIRST_DATUM_REGISTER, TIME_REGISTER
+from .lanes import any_lane, where
+from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, view_as
+from .scoring import log_likelihood, unpack_score
+from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, unpack_plan
 
 
 @inlined
-def scatter(rows: Any, count: int, lanes: int, destination: Any, stride: int) -> None:
-    values = as_floats(rows)
-    for lane in range(lanes):
-        for row in range(count):
-            destination[lane * stride + row] = values[row * LANES + lane]
+def run(plan: Any, start: int, end: int, work: Any, source: int, destination: int) -> None:
+    places = (work, at(work, source), at(work, destination))
+    call(plan.interpreter, (plan.code, Word(start), Word(end), *places, plan.constants))
 
 
 @inlined
-def solve(plan: Any, plan_address: int, stepper: int, sparsity: int, work: Any) -> None:
-    rows = as_rows(work)
-    control = at(rows, plan.scratch_at)
-    for row in range(plan.states):
-        rows[plan.state_at + row] = 0.0
+def fill_lane(rows: Any, lane: int, table: Any, index: int, count: int) -> None:
+    """From entry `index` of a table whose entries have `count` numbers."""
+    for row in range(count):
+        as_floats(rows)[row * LANES + lane] = table[index * count + row]
+
+
+@inlined
+def read_lane(rows: Any, lane: int, destination: Any, count: int) -> None:
+    for row in range(count):
+        destination[row] = as_floats(rows)[row * LANES + lane]
+
+
+@inlined
+def take_tasks(plan: Any, work: Any, first: int, end: int) -> Any:
+    """Give a lane to each of the next unsolved tasks. Returns how many there are, and where to go on."""
+    statuses = as_floats(at(work, plan.regions.task_statuses))
+    tasks = as_words(at(work, plan.regions.lane_tasks))
+    lanes = 0
+    while first < end and lanes < LANES:
+        if statuses[first] == UNSOLVED:
+            tasks[lanes] = first
+            lanes += 1
+        first += 1
+    return lanes, first
+
+
+@inlined
+def load(plan: Any, work: Any, lanes: int, inputs: Any, vectors: int) -> None:
+    """Spare lanes repeat the last task."""
+    sizes, regions = plan.sizes, plan.regions
+    tasks = as_words(at(work, regions.lane_tasks))
+    held = as_words(at(work, regions.lane_conditions))
+    for lane in range(LANES):
+        task = tasks[min(lane, lanes - 1)]
+        condition = task // vectors
+        fill_lane(at(work, regions.inputs), lane, inputs, task - condition * vectors, sizes.inputs)
+        if held[lane] != condition + 1:
+            held[lane] = condition + 1
+            fill_lane(at(work, regions.inputs + sizes.inputs), lane, plan.settings, condition, sizes.settings)
+            fill_lane(at(work, regions.bounds), lane, plan.bounds, condition, sizes.segments + 1)
+            fill_lane(at(work, regions.times), lane, plan.times, condition, sizes.times)
+            fill_lane(at(work, regions.data), lane, plan.data, condition, sizes.readings * sizes.data_width)
+
+
+@inlined
+def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
+    sizes, regions = plan.sizes, plan.regions
+    for j in range(first_time, end_time):
+        if not any_lane(work[regions.times + j] < math.inf):
+            break
+        work[TIME_REGISTER] = work[regions.times + j]
+        samples = regions.samples + (j - first_time) * sizes.watched
+        for reading in range(plan.first_reading[j], plan.first_reading[j + 1]):
+            data = at(work, regions.data + reading * sizes.data_width)
+            for column in range(sizes.data_width):
+                work[(FIRST_DATUM_REGISTER + column) * sizes.width] = data[column]
+            run(plan, plan.readout_start, plan.readout_end, work, samples, regions.outputs + reading * sizes.outputs)
+
+
+@inlined
+def solve(plan: Any, plan_address: int, stepper: int, work: Any) -> None:
+    regions = plan.regions
+    for row in range(plan.sizes.states):
+        work[regions.state + row] = 0.0
     work[TIME_REGISTER] = 0.0
-    run(plan, 0, plan.setup_end, work, plan.inputs_at, plan.state_at, plan.constants)
-    control[FLOOR] = rows[plan.floor_register]
-    control[STATUS] = where(control[FLOOR] > 0.0, OK, INVALID)
-    for segment in range(plan.segment_count):
+    run(plan, 0, plan.setup_end, work, regions.inputs, regions.state)
+    work[regions.floor] = work[plan.floor_register]
+    work[regions.status] = where(work[regions.floor] > 0.0, OK, INVALID)
+    for segment in range(plan.sizes.segments):
         part = at(plan.segments, 4 * segment)
-        work[TIME_REGISTER] = plan.bounds[segment]
-        run(plan, part[2], part[3], work, plan.state_at, plan.state_at, plan.constants)
-        call(stepper, (plan_address, sparsity, rows, segment))
-        for j in range(part[0], part[1]):
-            samples = plan.samples_at + (j - part[0]) * plan.watched_count
-            work[TIME_REGISTER] = plan.times[j]
-            for position in range(plan.first_reading[j], plan.first_reading[j + 1]):
-                reading = plan.readings[position]
-                outputs, data = plan.outputs_at + reading * plan.outputs, at(plan.data, reading * plan.data_width)
-                run(plan, plan.readout_start, plan.readout_end, work, samples, outputs, data)
+        work[TIME_REGISTER] = work[regions.bounds + segment]
+        run(plan, part[2], part[3], work, regions.state, regions.state)
+        call(stepper, (plan_address, work, segment))
+        read_out(plan, work, part[0], part[1])
 
 
 @inlined
-def log_likelihood(score: Any, outputs: Any, residuals: Any) -> None:
-    """Leaves the residuals in `residuals`, and the total after them."""
-    count = score.residual_count
-    for k in range(count):
-        residuals[k] = outputs[score.picks[k]] - score.values[k]
-    residuals[count] = 0.0
-    zero = residuals[count]
-    total = zero
-    for back in range(count):  # last first, so that W can be applied in place
-        k = count - 1 - back
-        length = score.row_starts[k + 1] - score.row_starts[k]
-        weights, row = at(score.weights, score.row_starts[k]), at(residuals, k + 1 - length)
-        a, b, c, d = zero, zero, zero, zero
-        for block in range(length >> 2):
-            j = 4 * block
-            a, b = a + weights[j] * row[j], b + weights[j + 1] * row[j + 1]
-            c, d = c + weights[j + 2] * row[j + 2], d + weights[j + 3] * row[j + 3]
-        for j in range(length & ~3, length):
-            a += weights[j] * row[j]
-        residuals[k] = (a + b) + (c + d)
-        total += residuals[k] * residuals[k]
-    total = total * score.squares if score.squares else zero
-    for term in range(score.term_count):
-        total += outputs[score.terms[term]]
-    residuals[count] = total + score.constant
+def note_status(plan: Any, work: Any, lane: int, is_finite: bool) -> None:
+    status = as_floats(at(work, plan.regions.status))[lane]
+    task = as_words(at(work, plan.regions.lane_tasks))[lane]
+    as_floats(at(work, plan.regions.task_statuses))[task] = NOT_FINITE if status == OK and not is_finite else status
+
+
+@inlined
+def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) -> None:
+    outputs = at(work, plan.regions.outputs)
+    zeros = work[plan.regions.status] * 0.0
+    for row in range(stride):
+        zeros += outputs[row] * 0.0  # NaN in a lane with any output that is not finite
+    work[plan.regions.residuals] = zeros
+    for lane in range(lanes):
+        read_lane(outputs, lane, at(results, as_words(at(work, plan.regions.lane_tasks))[lane] * stride), stride)
+        note_status(plan, work, lane, as_floats(at(work, plan.regions.residuals))[lane] == 0.0)
+
+
+@inlined
+def add_up(plan: Any, work: Any, vectors: int, results: Any, stride: int, statuses: Any) -> None:
+    """In the order of the conditions, so that no sum depends on which tasks shared the lanes."""
+    width = plan.sizes.width
+    task_statuses = as_floats(at(work, plan.regions.task_statuses))
+    totals = as_floats(at(work, plan.regions.task_totals))
+    for vector in range(vectors):
+        worst = OK
+        is_unsolved = False
+        for condition in range(plan.sizes.conditions):
+            status = task_statuses[condition * vectors + vector]
+            worst = max(worst, status)
+            is_unsolved |= status == UNSOLVED
+        statuses[vector] = Status.UNSOLVED.value if is_unsolved else int(worst)
+        for part in range(width if plan.is_scored else 0):
+            total = 0.0
+            for condition in range(plan.sizes.conditions):
+                total += totals[(condition * vectors + vector) * width + part]
+            results[(vector + 1) * stride - width + part] = total
 
 
 def build(kind: Any) -> Any:
-    width = 2 if kind == DualRows else 1
+    as_numbers = view_as(kind)
 
-    def drive(
-        plan_address: int,
-        score_address: int,
-        stepper: int,
-        sparsity: int,
-        work: Any,
-        count: int,
-        inputs: Any,
-        results: Any,
-        stride: int,
-        statuses: Any,
-    ) -> None:
+    @inlined
+    def keep_scores(plan: Any, work: Any, lanes: int, vectors: int, results: Any, stride: int) -> None:
+        width, regions = plan.sizes.width, plan.regions
+        tasks = as_words(at(work, regions.lane_tasks))
+        held = as_words(at(work, regions.lane_conditions))
+        residuals = at(work, regions.residuals)
+        lane = 0
+        while lane < lanes:
+            condition = held[lane] - 1
+            score = unpack_score(plan.scores[condition])
+            log_likelihood(score, as_numbers(at(work, regions.outputs)), as_numbers(residuals))
+            while lane < lanes and held[lane] - 1 == condition:
+                total = at(as_floats(at(work, regions.task_totals)), tasks[lane] * width)
+                read_lane(at(residuals, score.residual_count * width), lane, total, width)
+                note_status(plan, work, lane, total[0] < 1e300)  # minus infinity is a likelihood of zero
+                if stride > width:
+                    row = at(results, (tasks[lane] - condition * vectors) * stride)
+                    read_lane(residuals, lane, at(row, score.first_residual * width), score.residual_count * width)
+                lane += 1
+
+    def drive(plan_address: int, work: Any, count: int, inputs: Any, results: Any, stride: int, statuses: Any) -> None:
         """Each vector gets `stride` results: the outputs; or the log-likelihood, after the residuals if they fit."""
         plan = unpack_plan(plan_address)
-        rows = as_rows(work)
-        control, gathered = at(rows, plan.scratch_at), as_floats(at(rows, plan.inputs_at))
-        for batch in range((count + LANES - 1) // LANES):
-            first = batch * LANES
-            lanes = min(LANES, count - first)
-            for lane in range(LANES):
-                vector = at(inputs, (first + min(lane, lanes - 1)) * plan.inputs)
-                for row in range(plan.inputs):
-                    gathered[row * LANES + lane] = vector[row]
-            solve(plan, plan_address, stepper, sparsity, work)
-            status, found = control[STATUS], at(rows, plan.outputs_at)
-            if score_address:
-                score = unpack_score(score_address)
-                log_likelihood(score, at(work, plan.outputs_at // width), at(work, plan.scratch_at // width))
-                found = at(control, width * (score.residual_count + 1) - stride)
-                total = control[width * score.residual_count]
-                sound = total < 1e300  # minus infinity is a likelihood of zero, not a failure
-            else:
-                total = found[0] * 0.0
-                for row in range(stride):
-                    total += found[row] * 0.0
-                sound = total == 0.0
-            scatter(found, stride, lanes, at(results, first * stride), stride)
-            control[STATUS] = where((status == OK) & ~sound, NOT_FINITE, status)
-            for lane in range(lanes):
-                statuses[first + lane] = types.int32(as_floats(control)[lane])
+        done = 0
+        while done < count:
+            vectors = min(plan.sizes.vectors_in_a_chunk, count - done)
+            tasks = vectors * plan.sizes.conditions
+            chunk_results = at(results, done * stride)
+            for task in range(tasks):
+                as_floats(at(work, plan.regions.task_statuses))[task] = UNSOLVED
+            for attempt in range(2 if plan.implicit_stepper else 1):
+                cursor = 0
+                while True:
+                    lanes, cursor = take_tasks(plan, work, cursor, tasks)
+                    if not lanes:
+                        break
+                    load(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
+                    solve(plan, plan_address, plan.implicit_stepper if attempt else plan.explicit_stepper, work)
+                    if plan.is_scored:
+                        keep_scores(plan, work, lanes, vectors, chunk_results, stride)
+                    else:
+                        keep_outputs(plan, work, lanes, chunk_results, stride)
+            add_up(plan, work, vectors, chunk_results, stride, at(statuses, done))
+            done += vectors
 
-    return entry_point(drive, Word, Word, Word, Word, kind, Word, Floats, Floats, Word, Ints)
+    return entry_point(drive, Word, Rows, Word, Floats, Floats, Word, Ints)

@@ -3,25 +3,27 @@
 from typing import Any
 
 from .lanes import any_lane, as_bits, larger, smaller, splat, sqrt, weighted, where
-from .pointers import at, inlined
+from .pointers import Word, at, inlined
 from .stepping import (
     LEAST_BITS,
     NOT_FINITE,
     OK,
     STEP_TOO_SMALL,
-    STEPPER_ROWS,
-    STIFF,
+    UNSOLVED,
     close_segment,
     control_step,
     derivative,
     excess,
+    first_open_sample,
     keep_rejected,
+    longest_step,
     open_segment,
     stepper_entry,
     unpack_plan,
     verdict,
 )
 from .tableaus import EXPLICIT_DENSE, EXPLICIT_ERROR, EXPLICIT_STAGES
+from .workspace import DENSE_POWERS
 
 A2, A3, A4, A5, A6, A7 = EXPLICIT_STAGES
 C2, C3, C4, C5 = (sum(row) for row in EXPLICIT_STAGES[:4])
@@ -32,7 +34,8 @@ STIFFNESS_INTERVAL = 16
 
 @inlined
 def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, slopes: Any, floor: Any) -> Any:
-    n, (k, stride) = plan.states, slopes
+    n = plan.sizes.states
+    k, stride = slopes
     for i in range(n):
         u[i] = y[i] + h * weighted(A2, at(k, i), stride)
     derivative(plan, work, time + C2 * h, u, at(k, stride))
@@ -58,30 +61,33 @@ def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, slopes: Any
 
 
 @inlined
-def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: Any, slopes: Any, powers: Any) -> None:
+def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: Any, slopes: Any) -> None:
     """Sample the watched rows at each time, from `sample` on, that a lane has just passed."""
     before, after, h = step
-    first, start, (k, stride) = plan.segments[4 * segment], plan.bounds[segment], slopes
+    k, stride = slopes
+    first = plan.segments[4 * segment]
+    start = work[plan.regions.bounds + segment]
+    powers = at(work, plan.regions.dense_powers)
     prepared = False
     for j in range(sample, plan.segments[4 * segment + 1]):
-        time = plan.times[j] - start
+        time = work[plan.regions.times + j] - start
         if not any_lane(after >= time):
             break
         passed = (before < time) & (after >= time)
         if not any_lane(passed):
             continue
         if not prepared:
-            for row in range(plan.watched_count):
+            for row in range(plan.sizes.watched):
                 stages = at(k, plan.watched[row])
-                powers[3 * row] = weighted(D2, stages, stride)
-                powers[3 * row + 1] = weighted(D3, stages, stride)
-                powers[3 * row + 2] = weighted(D4, stages, stride)
+                powers[DENSE_POWERS * row] = weighted(D2, stages, stride)
+                powers[DENSE_POWERS * row + 1] = weighted(D3, stages, stride)
+                powers[DENSE_POWERS * row + 2] = weighted(D4, stages, stride)
             prepared = True
         elapsed = time - before
         share = elapsed / h
-        samples = at(work, plan.samples_at + (j - first) * plan.watched_count)
-        for row in range(plan.watched_count):
-            i, p = plan.watched[row], at(powers, 3 * row)
+        samples = at(work, plan.regions.samples + (j - first) * plan.sizes.watched)
+        for row in range(plan.sizes.watched):
+            i, p = plan.watched[row], at(powers, DENSE_POWERS * row)
             value = y[i] + elapsed * (k[i] + share * (p[0] + share * (p[1] + share * p[2])))
             samples[row] = where(passed, value, samples[row])
 
@@ -99,46 +105,55 @@ def held_by_stiffness(n: int, k: Any, stride: int, tolerance: float) -> Any:
     return slope_gap > smaller(112.0 * sqrt(sqrt(splat(tolerance))), 2.0) * state_gap
 
 
-def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -> None:
+def advance(plan_address: int, work: Any, segment: int) -> None:
     plan = unpack_plan(plan_address)
-    n, start = plan.states, plan.bounds[segment]
-    span, end = plan.bounds[segment + 1] - start, plan.segments[4 * segment + 1]
-    y, u = at(work, plan.state_at), at(work, plan.scratch_at + STEPPER_ROWS)
-    k, stride, powers = at(u, n), n, at(u, 8 * n)
-    status, floor, h, sample = open_segment(plan, work, segment, k)
-    clock, remembered, steps = splat(0.0), splat(-3.0), 0
+    n = plan.sizes.states
+    start = work[plan.regions.bounds + segment]
+    span = work[plan.regions.bounds + segment + 1] - start
+    longest = longest_step(plan, work)
+    sample = Word(plan.segments[4 * segment])
+    end = plan.segments[4 * segment + 1]
+    y = at(work, plan.regions.state)
+    u = at(work, plan.regions.trial_state)
+    k = at(work, plan.regions.slopes)
+    stride = n
+    status, floor, h = open_segment(plan, work, segment, k)
+    clock = splat(0.0)
+    remembered = splat(-3.0)
+    steps = 0
     patience = min(100 + 8 * n, 4000)  # steps that cost about as much as an implicit solve
     running = (status == OK) & (clock < span)
     while any_lane(running):
         steps += 1
-        h = smaller(h, plan.longest_step)
+        h = smaller(h, longest)
         last = h * 1.05 >= span - clock
         h = where(running, where(last, span - clock, h), 0.0)
         accepted, factor, remembered = control_step(
             attempt(plan, work, start + clock, h, y, u, (k, stride), floor), plan.tolerance, remembered, 5.0
         )
         after = where(accepted & running, where(last, span, clock + h), clock)
-        interpolate(plan, work, segment, sample, (clock, after, h), y, (k, stride), powers)
+        interpolate(plan, work, segment, sample, (clock, after, h), y, (k, stride))
         clock = after
         running &= clock < span
         if steps % STIFFNESS_INTERVAL == 0:
             hopeless = running & accepted & (span - clock > h * patience)
             if any_lane(hopeless):
-                status = where(hopeless & held_by_stiffness(n, k, stride, plan.tolerance), STIFF, status)
+                status = where(hopeless & held_by_stiffness(n, k, stride, plan.tolerance), UNSOLVED, status)
         keep_rejected(y, u, accepted, n)
         keep_rejected(k, at(k, 6 * stride), accepted, n)
         # The last slope is the next step's first, so the stages run the other way, and nothing is copied.
-        y, u, k, stride = u, y, at(k, 6 * stride), -stride
+        y, u = u, y
+        k = at(k, 6 * stride)
+        stride = -stride
         h *= factor
         status = verdict(plan, y, running & (status == OK), status, clock, h, steps)
         running &= status == OK
-        while sample < end and not any_lane(running & (clock < plan.times[sample] - start)):
-            sample += 1
+        sample = first_open_sample(plan, work, sample, end, running, clock, start)
     if any_lane(status == STEP_TOO_SMALL):
         size = splat(0.0)
         for i in range(n):
             size += abs(y[i])
-        status = where(status == STEP_TOO_SMALL, where(size < 1e100, STIFF, NOT_FINITE), status)
+        status = where(status == STEP_TOO_SMALL, where(size < 1e100, UNSOLVED, NOT_FINITE), status)
     close_segment(plan, work, y, status)
 
 

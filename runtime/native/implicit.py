@@ -8,22 +8,24 @@ from typing import Any
 
 from ..plan import Sparsity
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
-from .pointers import at, inlined, unpacker
+from .pointers import Word, at, inlined, unpacker
 from .stepping import (
     LEAST_BITS,
     OK,
-    STEPPER_ROWS,
     close_segment,
     control_step,
     derivative,
     excess,
+    first_open_sample,
     keep_rejected,
+    longest_step,
     open_segment,
     stepper_entry,
     unpack_plan,
     verdict,
 )
 from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
+from .workspace import IMPLICIT_STAGE_COUNT
 
 unpack_sparsity = unpacker(Sparsity)
 NUDGE = 4e-6  # the cube root of the precision, which suits central differences
@@ -33,8 +35,8 @@ NUDGE = 4e-6  # the cube root of the precision, which suits central differences
 def negative_jacobian(
     plan: Any, pattern: Any, work: Any, time: Any, y: Any, floor: Any, matrix: Any, spare: Any
 ) -> None:
-    n = plan.states
-    nudges, moved, above, below = spare, at(spare, n), at(spare, 2 * n), at(spare, 3 * n)
+    n = plan.sizes.states
+    nudges, moved, above, below = spare, at(spare, n), at(spare, 2 * n), at(spare, 3 * n)  # the stages are free now
     for slot in range(pattern.slots):
         matrix[slot] = 0.0
     for i in range(n):
@@ -84,18 +86,20 @@ def substitute(pattern: Any, n: int, matrix: Any, x: Any) -> None:
 
 @inlined
 def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: Any, k: Any, floor: Any) -> Any:
-    n = plan.states
-    slope, drift, matrix = at(k, 6 * n), at(k, 7 * n), at(k, 8 * n)
+    n = plan.sizes.states
+    slope = at(work, plan.regions.stage_slope)
+    drift = at(work, plan.regions.drift)
+    matrix = at(work, plan.regions.matrix)
     negative_jacobian(plan, pattern, work, time, y, floor, matrix, k)
     rate = 1.0 / h
     factorise(pattern, n, matrix, rate * (1 / IMPLICIT_GAMMA))
-    for i in range(8 * n):
+    for i in range(IMPLICIT_STAGE_COUNT * n):
         k[i] = 0.0
-    for stage in range(6):
+    for stage in range(IMPLICIT_STAGE_COUNT):
         for i in range(n):
             u[i] = y[i] + weighted(IMPLICIT_STAGES[stage], at(k, i), n)
         derivative(plan, work, time + IMPLICIT_TIMES[stage] * h, u, slope)
-        if stage == 0 and plan.longest_step < 1e300:  # only a kernel that reads the time has a longest step
+        if stage == 0 and plan.fewest_steps:  # the kernel reads the time
             later = time + (1e-6 * h + 1e-12 * abs(time))
             derivative(plan, work, later, y, drift)
             for i in range(n):
@@ -111,19 +115,34 @@ def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: An
     return worst
 
 
-def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -> None:
-    plan, pattern = unpack_plan(plan_address), unpack_sparsity(sparsity_address)
-    n, start = plan.states, plan.bounds[segment]
-    span, first, end = plan.bounds[segment + 1] - start, plan.segments[4 * segment], plan.segments[4 * segment + 1]
-    y, u = at(work, plan.state_at), at(work, plan.scratch_at + STEPPER_ROWS)
-    k = at(u, n)
-    status, floor, h, sample = open_segment(plan, work, segment, k)
-    clock, remembered, steps = splat(0.0), splat(-3.0), 0
-    stop = splat(plan.times[sample] - start if sample < end else span)
+@inlined
+def next_stop(times: Any, sample: int, end: int, start: Any, span: Any) -> Any:
+    return smaller(times[sample] - start, span) if sample < end else span
+
+
+def advance(plan_address: int, work: Any, segment: int) -> None:
+    plan = unpack_plan(plan_address)
+    pattern = unpack_sparsity(plan.sparsity)
+    n = plan.sizes.states
+    start = work[plan.regions.bounds + segment]
+    span = work[plan.regions.bounds + segment + 1] - start
+    longest = longest_step(plan, work)
+    times = at(work, plan.regions.times)
+    first = sample = Word(plan.segments[4 * segment])
+    end = plan.segments[4 * segment + 1]
+    y = at(work, plan.regions.state)
+    u = at(work, plan.regions.trial_state)
+    k = at(work, plan.regions.stages)
+    status, floor, h = open_segment(plan, work, segment, k)
+    clock = splat(0.0)
+    remembered = splat(-3.0)
+    steps = 0
+    stop = next_stop(times, first, end, start, span)
+    stop = where(stop > 0.0, stop, next_stop(times, first + 1, end, start, span))
     running = (status == OK) & (clock < span)
     while any_lane(running):
         steps += 1
-        h = smaller(h, plan.longest_step)
+        h = smaller(h, longest)
         lands = h * 1.05 >= stop - clock
         taken = where(running, where(lands, stop - clock, h), 1.0)
         accepted, factor, remembered = control_step(
@@ -135,21 +154,20 @@ def advance(plan_address: int, sparsity_address: int, work: Any, segment: int) -
         keep_rejected(y, u, accepted, n)
         y, u = u, y
         for j in range(sample, end):
-            time = plan.times[j] - start
+            time = times[j] - start
             if not any_lane(landed & (clock >= time)):
                 break
             here = landed & (clock == time)
             if any_lane(here):
-                samples = at(work, plan.samples_at + (j - first) * plan.watched_count)
-                for row in range(plan.watched_count):
+                samples = at(work, plan.regions.samples + (j - first) * plan.sizes.watched)
+                for row in range(plan.sizes.watched):
                     samples[row] = where(here, y[plan.watched[row]], samples[row])
-                stop = where(here, plan.times[j + 1] - start if j + 1 < end else span, stop)
+                stop = where(here, next_stop(times, j + 1, end, start, span), stop)
         h = where(landed, larger(h, taken * factor), taken * factor)
         running &= clock < span
         status = verdict(plan, y, running, status, clock, h, steps)
         running &= status == OK
-        while sample < end and not any_lane(running & (clock < plan.times[sample] - start)):
-            sample += 1
+        sample = first_open_sample(plan, work, sample, end, running, clock, start)
     close_segment(plan, work, y, status)
 
 

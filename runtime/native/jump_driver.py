@@ -3,7 +3,12 @@
 import math
 from typing import Any
 
-from ..jump_plan import (
+from ..jump_plan import JumpPlan
+from ..layout import LANES
+from .lanes import first_lane, lane_bits
+from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined, unpacker
+from .randoms import scrambled
+from .workspace import (
     CLOCK,
     END_RUN,
     FAILED_LANE,
@@ -19,12 +24,7 @@ from ..jump_plan import (
     STEPS_LEFT,
     STOP,
     VALUES,
-    JumpPlan,
 )
-from ..layout import LANES
-from .lanes import first_lane, lane_bits
-from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined, unpacker
-from .randoms import scrambled
 
 unpack_plan = unpacker(JumpPlan)
 
@@ -79,7 +79,7 @@ def record(plan: Any, work: Any, lane: int) -> None:
         progress[FINISHED] += 1
         refill(plan, work, lane)
     elif plan.path_capacity:
-        row = at(reals, plan.path_at * LANES + progress[PATH_LENGTH] * (2 + plan.watched_count))
+        row = at(reals, plan.path_region * LANES + progress[PATH_LENGTH] * (2 + plan.watched_count))
         row[0], row[1] = run, clock
         for i in range(plan.watched_count):
             row[2 + i] = after[plan.watched[i] * plan.width]

@@ -1,5 +1,7 @@
 """SIMD registers as Numba types, with their operators and functions. Plain numbers are broadcast."""
 
+import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,7 +14,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 from ..layout import LANES
-from .dual import Dual
+from ..operations import OPCODES, OPERATIONS, Operation
+from .dual import Dual, on_duals
 from .vector import BITS, MASK, REAL, Vector
 
 
@@ -100,22 +103,48 @@ for _operator in (operator.neg, operator.invert, abs):
 _teach(operator.eq, Vector.equals, 2, mask)
 
 
-def _unary(name: str, result: Lanes | None = None) -> Any:
-    """The method of `Vector` or `Dual` of that name, as a function for compiled code."""
-    lower = _lowering(operator.methodcaller(name))
-    return intrinsic(lambda context, x: ((result or _kind([x]))(x), lower))
-
-
-def _binary(name: str) -> Any:
-    lower = _lowering(lambda x, y: getattr(x, name)(y))
+def _function(emit: Callable[..., Any], arity: int, result: Lanes | None = None) -> Any:
+    """A function of `Vector`s or `Dual`s, as one that compiled code can call."""
+    lower = _lowering(emit)
+    if arity == 1:
+        return intrinsic(lambda context, x: ((result or _kind([x]))(x), lower))
     return intrinsic(lambda context, x, y: (_kind([x, y])(x, y), lower))
 
 
-exp, log, plain_log, sqrt, sin, cos = map(_unary, ("exp", "log", "plain_log", "sqrt", "sin", "cos"))
-positive, nonnegative, rounded = map(_unary, ("positive", "nonnegative", "rounded"))
-as_bits, as_real = _unary("as_bits", bits), _unary("as_real", real)
-power, species_power, slope_power = map(_binary, ("power", "species_power", "slope_power"))
-minimum, maximum, smaller, larger = map(_binary, ("minimum", "maximum", "smaller", "larger"))
+def _emit(operation: Operation, *arguments: Any) -> Vector | Dual:
+    return on_duals(operation, *arguments) if isinstance(arguments[0], Dual) else operation.on_lanes(*arguments)
+
+
+FUNCTIONS = {name: _function(functools.partial(_emit, op), op.arity) for name, op in OPERATIONS.items()}
+sqrt = FUNCTIONS["sqrt"]
+plain_log = _function(Vector.plain_log, 1)
+as_bits = _function(Vector.as_bits, 1, bits)
+as_real = _function(Vector.as_real, 1, real)
+smaller = _function(Vector.smaller, 2)
+larger = _function(Vector.larger, 2)
+
+
+@intrinsic
+def operate(context: Any, opcode: types.Integer, a: Lanes, b: Lanes) -> Any:
+    """The operation that has this opcode, or NaN if none has. An operation of one argument ignores b."""
+
+    def lower(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
+        operands = [_emitter(context, builder, value, a, a) for value in values[1:]]
+        undefined = _broadcast(context, builder, types.float64, a, ir.DoubleType()(math.nan))
+        result = cgutils.alloca_once(builder, a.register)
+        builder.store(undefined, result)
+        done = builder.append_basic_block("done")
+        switch = builder.switch(values[0], done)
+        for name, operation in OPERATIONS.items():
+            block = builder.append_basic_block(name)
+            switch.add_case(OPCODES[name], block)
+            builder.position_at_end(block)
+            builder.store(_register(builder, _emit(operation, *operands[: operation.arity])), result)
+            builder.branch(done)
+        builder.position_at_end(done)
+        return builder.load(result)
+
+    return a(opcode, a, b), lower
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """Raw pointers and calls by address. Compiled code uses no arrays, so it needs nothing from Python or Numba to run."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +32,7 @@ def _pointer(builder: ir.IRBuilder, value: ir.Value, wanted: ir.Type) -> ir.Valu
     return builder.inttoptr(value, wanted) if isinstance(value.type, ir.IntType) else builder.bitcast(value, wanted)
 
 
-def _view(wanted: types.CPointer) -> Any:
+def view_as(wanted: types.CPointer) -> Any:
     @intrinsic
     def view(context: Any, pointer: types.Type) -> Any:
         def lower(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
@@ -42,8 +43,8 @@ def _view(wanted: types.CPointer) -> Any:
     return view
 
 
-as_rows, as_floats = _view(Rows), _view(Floats)
-as_bit_rows, as_words = _view(types.CPointer(bits)), _view(types.CPointer(Word))
+as_rows, as_floats = view_as(Rows), view_as(Floats)
+as_bit_rows, as_words = view_as(types.CPointer(bits)), view_as(types.CPointer(Word))
 
 
 @intrinsic
@@ -67,23 +68,30 @@ def call(context: Any, function: types.Integer, arguments: types.BaseTuple) -> A
     return types.none(types.int64, arguments), lower
 
 
+def _numba_type(kind: Any) -> types.Type:
+    if kind in (int, float):
+        return types.int64 if kind is int else types.float64
+    if isinstance(kind, type):
+        return types.BaseTuple.from_types([_numba_type(field) for field in kind.__annotations__.values()], kind)
+    return types.CPointer(getattr(types, kind.__metadata__[0]))
+
+
 def unpacker(record: Any) -> Any:
     """A function from the address of a `Packed` record to the record."""
-    scalars = {int: types.int64, float: types.float64}
-    fields = [
-        scalars.get(kind) or types.CPointer(getattr(types, kind.__metadata__[0]))
-        for kind in record.__annotations__.values()
-    ]
-    result = types.BaseTuple.from_types(fields, record)
+    result = _numba_type(record)
 
     @intrinsic
     def unpack(context: Any, address: types.Integer) -> Any:
         def lower(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
-            loaded = []
-            for index, field in enumerate(fields):
-                place = builder.add(values[0], values[0].type(8 * index))
-                loaded.append(builder.load(builder.inttoptr(place, context.get_value_type(field).as_pointer())))
-            return context.make_tuple(builder, result, loaded)
+            offsets = itertools.count(0, 8)
+
+            def load(kind: types.Type) -> ir.Value:
+                if isinstance(kind, types.BaseTuple):
+                    return context.make_tuple(builder, kind, [load(field) for field in kind])
+                place = builder.add(values[0], values[0].type(next(offsets)))
+                return builder.load(builder.inttoptr(place, context.get_value_type(kind).as_pointer()))
+
+            return load(result)
 
         return result(types.int64), lower
 

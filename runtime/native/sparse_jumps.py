@@ -7,23 +7,22 @@ read the time are simulated exactly by thinning, under a bound that holds over a
 import math
 from typing import Any
 
-from ..jump_plan import CLOCK, FRESH, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES, JumpTables
+from ..jump_plan import JumpTables
 from ..layout import LANES
 from .lanes import plain_log
 from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined, unpacker
 from .randoms import uniform
+from .workspace import CLOCK, FRESH, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES
 
 unpack_tables = unpacker(JumpTables)
 
-# The scratch rows. The last holds the root of the tree in its last lane, and the other nodes follow.
-WAITS, PICKS, RESULT, NOTES, TREE = range(5)
-UNUSED_RANDOMS, LOOK_AHEAD = 0, 1
+UNUSED_RANDOMS, LOOK_AHEAD = 0, 1  # among the notes
 
 
 @inlined
 def run_tape(tables: Any, work: Any, start: int, end: int) -> float:
-    result = at(work, tables.scratch_at + RESULT)
-    registers, values = at(work, tables.registers_at), as_floats(at(work, VALUES))
+    result = at(work, tables.regions.result)
+    registers, values = at(work, tables.regions.registers), as_floats(at(work, VALUES))
     call(tables.interpreter, (tables.code, Word(start), Word(end), registers, result, result, values))
     return as_floats(result)[0]
 
@@ -77,18 +76,18 @@ def fire(tables: Any, work: Any, tree: Any, flow: int) -> None:
 
 
 @inlined
-def draw(work: Any, scratch: Any) -> Any:
-    notes = as_floats(at(scratch, NOTES))
+def draw(regions: Any, work: Any) -> Any:
+    notes = as_floats(at(work, regions.notes))
     if notes[UNUSED_RANDOMS] == 0:
         rows = as_bit_rows(at(work, RANDOM))
         first, state = uniform((rows[0], rows[1], rows[2], rows[3]))
-        scratch[WAITS] = -plain_log(first)
-        scratch[PICKS], state = uniform(state)
+        work[regions.waits] = -plain_log(first)
+        work[regions.picks], state = uniform(state)
         rows[0], rows[1], rows[2], rows[3] = state
         notes[UNUSED_RANDOMS] = LANES
     notes[UNUSED_RANDOMS] -= 1
     lane = int(notes[UNUSED_RANDOMS])
-    return as_floats(at(scratch, WAITS))[lane], as_floats(at(scratch, PICKS))[lane]
+    return as_floats(at(work, regions.waits))[lane], as_floats(at(work, regions.picks))[lane]
 
 
 @inlined
@@ -96,7 +95,7 @@ def thinned_step(tables: Any, work: Any, steady: float, clock: float, wait: floa
     """The new time, and the flow that fires then: -1 for none, -2 for one in the tree."""
     times, notes = (
         at(as_floats(at(work, VALUES)), tables.value_count - 3),
-        as_floats(at(work, tables.scratch_at + NOTES)),
+        as_floats(at(work, tables.regions.notes)),
     )
     reach = notes[LOOK_AHEAD]
     times[0], times[1] = clock, clock + reach
@@ -121,8 +120,10 @@ def thinned_step(tables: Any, work: Any, steady: float, clock: float, wait: floa
 
 def advance(work: Any, tables_address: int) -> None:
     tables = unpack_tables(tables_address)
-    progress, scratch, values = as_words(at(work, PROGRESS)), at(work, tables.scratch_at), as_floats(at(work, VALUES))
-    tree, notes = as_floats(at(scratch, TREE)), as_floats(at(scratch, NOTES))
+    progress = as_words(at(work, PROGRESS))
+    values = as_floats(at(work, VALUES))
+    tree = as_floats(at(work, tables.regions.tree + 1))
+    notes = as_floats(at(work, tables.regions.notes))
     if progress[FRESH]:
         progress[FRESH], notes[UNUSED_RANDOMS], notes[LOOK_AHEAD] = 0, 0, 1e-6
         for flow in range(tables.flows):
@@ -133,7 +134,7 @@ def advance(work: Any, tables_address: int) -> None:
     passed = False
     while steps < progress[STEPS_LEFT] and not passed:
         steps += 1
-        wait, pick = draw(work, scratch)
+        wait, pick = draw(tables.regions, work)
         if tables.timed_flows:
             clock, flow, rest = thinned_step(tables, work, tree[-1], clock, wait, pick)
         else:

@@ -1,31 +1,33 @@
-"""What the explicit and the implicit method share. Every lane has its own clock and step size.
+"""What the explicit and the implicit method share. Every lane has its own clock, step size and times.
 
 A stepper advances the state over one segment, and samples the watched rows at that segment's times. Clocks count from
 the segment's start, so that a fast transient after an event can be resolved.
 """
 
+import math
 from typing import Any
 
 from ..plan import MAX_STEPS, Plan, Status
-from ..program import TIME_REGISTER
+from ..tapes import TIME_REGISTER
 from .lanes import any_lane, as_bits, as_real, larger, smaller, splat, where
 from .pointers import Rows, Word, at, call, entry_point, inlined, unpacker
 from .vector import ONE_BITS
 
 unpack_plan = unpacker(Plan)
 
-# The first rows of the scratch space.
-STATUS, FLOOR, STEPPER_ROWS = 0, 1, 2
 OK = float(Status.OK)
-STIFF, INVALID, NOT_FINITE = float(Status.STIFF), float(Status.INVALID), float(Status.NOT_FINITE)
-STEP_TOO_SMALL, TOO_MANY_STEPS = float(Status.STEP_TOO_SMALL), float(Status.TOO_MANY_STEPS)
+UNSOLVED = float(Status.UNSOLVED)
+INVALID = float(Status.INVALID)
+NOT_FINITE = float(Status.NOT_FINITE)
+STEP_TOO_SMALL = float(Status.STEP_TOO_SMALL)
+TOO_MANY_STEPS = float(Status.TOO_MANY_STEPS)
 NEGATIVE_MOMENT = float(Status.NEGATIVE_MOMENT)
 LEAST_BITS = -(2**62)
 
 
 def stepper_entry(function: Any) -> Any:
-    """Compile function(plan, sparsity, workspace, segment)."""
-    return entry_point(function, Word, Word, Rows, Word)
+    """Compile function(plan, workspace, segment)."""
+    return entry_point(function, Word, Rows, Word)
 
 
 @inlined
@@ -35,29 +37,44 @@ def derivative(plan: Any, work: Any, time: Any, state: Any, slope: Any) -> None:
 
 
 @inlined
+def longest_step(plan: Any, work: Any) -> Any:
+    bounds = at(work, plan.regions.bounds)
+    return (bounds[plan.sizes.segments] - bounds[0]) / plan.fewest_steps if plan.fewest_steps else splat(math.inf)
+
+
+@inlined
 def open_segment(plan: Any, work: Any, segment: int, slope: Any) -> Any:
-    """Take the first derivative and the samples at the start. Gives the status, floor, first step and next sample."""
-    y, control = at(work, plan.state_at), at(work, plan.scratch_at)
-    start = plan.bounds[segment]
-    span = plan.bounds[segment + 1] - start
-    derivative(plan, work, splat(start), y, slope)
-    size, speed, total, least = splat(0.0), splat(0.0), splat(0.0), splat(1.0)
-    for i in range(plan.states):
-        size, speed = larger(size, abs(y[i])), larger(speed, abs(slope[i]))
+    """Take the first derivative, and the samples at the start. Gives the status, the floor and the first step."""
+    regions = plan.regions
+    y = at(work, regions.state)
+    start = work[regions.bounds + segment]
+    span = work[regions.bounds + segment + 1] - start
+    derivative(plan, work, start, y, slope)
+    size = speed = total = splat(0.0)
+    least = splat(1.0)
+    for i in range(plan.sizes.states):
+        size = larger(size, abs(y[i]))
+        speed = larger(speed, abs(slope[i]))
         total += abs(slope[i])
         reach = where(y[i] == 0.0, abs(slope[i]) * span, abs(y[i]))
         least = where(reach > 0.0, smaller(least, reach), least)
-    floor = control[FLOOR]
+    floor = work[regions.floor]
     if plan.floor_follows_state:
         floor *= larger(least, 1e-24)
-    status = where((control[STATUS] == OK) & ~(total < 1e300), NOT_FINITE, control[STATUS])
+    status = where((work[regions.status] == OK) & ~(total < 1e300), NOT_FINITE, work[regions.status])
     step = larger(smaller(where(size * speed > 0.0, 0.1 * size / speed, 1e-3 * span), 0.1 * span), 1e-190)
-    sample = Word(plan.segments[4 * segment])
-    if sample < plan.segments[4 * segment + 1] and plan.times[sample] <= start:
-        for row in range(plan.watched_count):
-            work[plan.samples_at + row] = y[plan.watched[row]]
+    if plan.segments[4 * segment] < plan.segments[4 * segment + 1]:
+        for row in range(plan.sizes.watched):  # a lane whose first time is later writes over these
+            work[regions.samples + row] = y[plan.watched[row]]
+    return status, floor, step
+
+
+@inlined
+def first_open_sample(plan: Any, work: Any, sample: int, end: int, running: Any, clock: Any, start: Any) -> int:
+    """The first time, from `sample` on, that a running lane has yet to reach."""
+    while sample < end and not any_lane(running & (clock < work[plan.regions.times + sample] - start)):
         sample += 1
-    return status, floor, step, sample
+    return sample
 
 
 @inlined
@@ -98,6 +115,6 @@ def verdict(plan: Any, y: Any, running: Any, status: Any, clock: Any, step: Any,
 
 @inlined
 def close_segment(plan: Any, work: Any, y: Any, status: Any) -> None:
-    work[plan.scratch_at + STATUS] = status
-    for i in range(plan.states):
-        work[plan.state_at + i] = y[i]
+    work[plan.regions.status] = status
+    for i in range(plan.sizes.states):
+        work[plan.regions.state + i] = y[i]

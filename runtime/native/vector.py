@@ -109,20 +109,6 @@ class Vector:
     def smaller(self, other: Any) -> "Vector":
         return self.where(self < other, other)
 
-    def maximum(self, other: "Vector") -> "Vector":
-        """NaN if either is NaN."""
-        return self.larger(other).where(self.equals(self), self)
-
-    def minimum(self, other: "Vector") -> "Vector":
-        return self.smaller(other).where(self.equals(self), self)
-
-    def positive(self) -> "Vector":
-        return self.like(1).where(self > 0, self.like(0).where(self <= 0, self))
-
-    def nonnegative(self) -> "Vector":
-        """Itself, or NaN if it is negative by more than rounding."""
-        return self.where(self >= -1e-12, math.nan)
-
     def rounded(self) -> "Vector":
         """The nearest integer, for magnitudes below 2^51."""
         return (self + ROUNDER) - ROUNDER
@@ -177,16 +163,9 @@ class Vector:
     def cos(self) -> "Vector":
         return self._sine(0.5)
 
-    def power(self, exponent: "Vector", undefined: float = math.nan) -> "Vector":
+    def power(self, exponent: "Vector", undefined: float) -> "Vector":
+        """`undefined` stands for a fractional power of a negative number."""
         size = (exponent * abs(self).log()).exp().unless(exponent.equals(0) & self.equals(self), 1)
         odd = ~(exponent * 0.5).rounded().equals(exponent * 0.5)
         signed = (-size).where(odd, size).where(exponent.rounded().equals(exponent), undefined)
         return signed.where(self < 0, size)
-
-    def species_power(self, exponent: "Vector") -> "Vector":
-        """A solver may take a species just below zero; a fractional power of it is then zero."""
-        return self.power(exponent, 0.0)
-
-    def slope_power(self, exponent: "Vector") -> "Vector":
-        """The same inside a derivative, where a pole at zero always meets a factor of zero."""
-        return self.species_power(exponent).unless(self.equals(0) & (exponent < 0), 0)

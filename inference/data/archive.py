@@ -16,7 +16,7 @@ _FORMAT = 1
 _DAMAGE = (ValueError, KeyError, TypeError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
-def pack(sheets: Sequence[Sheet]) -> bytes:
+def to_archive(sheets: Sequence[Sheet]) -> bytes:
     arrays: dict[str, Any] = {
         f"{index}/{name}": array for index, sheet in enumerate(sheets) for name, array in sheet.arrays.items()
     }
@@ -27,7 +27,7 @@ def pack(sheets: Sequence[Sheet]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(content: bytes) -> tuple[Sheet, ...]:
+def from_archive(content: bytes) -> tuple[Sheet, ...]:
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
             stored = json.loads(archive["labels"].tobytes())

@@ -1,22 +1,9 @@
-"""What a sampler is given and what it returns. Samplers work on z, in which the prior is a standard normal."""
+"""What samplers return."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-
-Batch = Callable[[np.ndarray], np.ndarray]
-
-
-@dataclass(frozen=True)
-class Target:
-    dimensions: int
-    log_likelihood: Batch  # (n, d) -> (n,)
-    rough: Batch  # the same at a looser tolerance
-    residuals: Batch | None = None  # (n, d) -> standardised residuals, then the log-likelihood, looser still
-    bends: Batch = np.zeros_like  # (n, d) -> the second derivative of each parameter by its z, over the first
-    mirrors: tuple[tuple[int, ...], ...] = ()  # permutations of z that may turn one mode into another
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +35,6 @@ class Weighted:
     @property
     def effective_size(self) -> float:
         return float(1 / np.square(self.weights).sum()) if self.log_evidence > -math.inf else 0.0
-
-
-def log_prior(z: np.ndarray) -> np.ndarray:
-    return -0.5 * (np.einsum("...i,...i->...", z, z) + z.shape[-1] * math.log(2 * math.pi))
 
 
 def log_sum_exp(values: np.ndarray) -> float:

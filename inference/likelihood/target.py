@@ -1,17 +1,39 @@
-"""A likelihood as the samplers take it."""
+"""A likelihood as samplers and climbs take it: as a function of z, in which the prior is a standard normal."""
 
 import itertools
+import math
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
 
 from ...compiler import graph
 from ...compiler.network import Channel, Network
-from ...runtime.priors import bends, from_normal
-from ..samplers.target import Target
+from ...runtime.priors import from_normal, relative_curvature
 from .function import Likelihood
 
 MAX_MIRRORS = 24
 # Tolerances for sampling and for the search for modes, each with the most that it may move a residual.
 ROUGH, COARSE = (1e-4, 0.1), (1e-3, 1.0)
+
+RowFunction = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Target:
+    dimensions: int
+    log_likelihood: RowFunction  # (n, d) -> (n,)
+    rough: RowFunction  # the same at a looser tolerance
+    residuals: RowFunction | None = None  # (n, d) -> standardised residuals, then the log-likelihood, looser still
+    relative_curvature: RowFunction = (
+        np.zeros_like
+    )  # (n, d) -> the second derivative of each parameter by its z, over the first
+    mirrors: tuple[tuple[int, ...], ...] = ()  # permutations of z that may turn one mode into another
+
+
+def log_prior(z: np.ndarray) -> np.ndarray:
+    return -0.5 * (np.einsum("...i,...i->...", z, z) + z.shape[-1] * math.log(2 * math.pi))
 
 
 def target_of(likelihood: Likelihood, workers: int | None) -> Target:
@@ -22,7 +44,7 @@ def target_of(likelihood: Likelihood, workers: int | None) -> Target:
         log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],
         rough=lambda z: rough(from_normal(priors, z), workers)[:, 0],
         residuals=lambda z: coarse(from_normal(priors, z), workers, residuals=True),
-        bends=lambda z: bends(priors, z),
+        relative_curvature=lambda z: relative_curvature(priors, z),
         mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
     )
 

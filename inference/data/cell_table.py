@@ -16,7 +16,7 @@ _DECORATED_NUMBER = re.compile(r"[<>~≈]?\s?\d[\d.,'’\s]*%?")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CellTable:
     source: str  # what messages call it
     rows: np.ndarray  # numbered as a spreadsheet shows them
     columns: list[Column]

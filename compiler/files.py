@@ -1,0 +1,34 @@
+"""Model text from files."""
+
+import os
+from pathlib import Path
+
+from ..base.errors import SojournError
+from .language.diagnostics import Source
+from .sbml import to_text
+
+PathLike = str | os.PathLike[str]
+SBML_SUFFIXES = (".xml", ".sbml")
+CONVERTED = " (converted)"  # after the name of an SBML file, since lines and columns are those of the converted text
+MAX_BYTES = 100_000_000
+
+
+def _read(path: PathLike) -> str:
+    try:
+        if os.path.getsize(path) > MAX_BYTES:
+            raise SojournError(f"{path}: a model file may hold at most {MAX_BYTES // 10**6} MB.")
+        # Bytes of another encoding are harmless in a comment, and an error with its place anywhere else.
+        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise SojournError(f"{path!s:.200}: cannot read the model ({error.strerror}).") from None
+
+
+def convert(path: PathLike) -> str:
+    """An SBML file as the text of a `.sj` file."""
+    return to_text(_read(path), str(path))
+
+
+def read_source(path: PathLike) -> Source:
+    if Path(path).suffix.lower() in SBML_SUFFIXES:
+        return Source(f"{path}{CONVERTED}", convert(path))
+    return Source(str(path), _read(path))

@@ -1,0 +1,80 @@
+"""Calibrates errors: finds a model that fits well, and repeats the experiment on clones simulated from it."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from ...base.blas import one_blas_thread
+from ...base.errors import SojournError, check_choice
+from ...runtime.priors import from_normal
+from ...simulation.parameters import as_inputs
+from ...simulation.specification import Specification
+from ..observations.choice import observations_of
+from ..observations.comparison import Comparison
+from ..observations.error_models import CalibratedErrors, ErrorModel, condition_key
+from .covariance import calibrated_gaussian, repeated_misfits
+from .pilot import MOST_TRIED, Pilot, search_pilots, simplest_pilot
+from .surrogates import surrogate_counts
+
+# "calibrated" or "independent", or those of another fit. By default, counts are calibrated.
+ErrorsAskedFor: TypeAlias = str | ErrorModel | None
+
+SAMPLED = 8  # members that the search starts from, beside one of each file
+SHORTLIST = 4  # pilots that are fitted again
+REPEATED_ROWS = 600_000  # in all the repeats together
+
+
+def errors_name(errors: ErrorsAskedFor, model: Specification, comparison: Comparison) -> str:
+    """The kind of error model that the request leads to."""
+    if isinstance(errors, ErrorModel):
+        return errors.name
+    if errors is not None:
+        check_choice(errors, (CalibratedErrors.name, ErrorModel.name), "error model")
+    obstacle = observations_of(model, comparison).description.why_not_calibrated
+    if errors == CalibratedErrors.name and obstacle:
+        raise SojournError(f"Calibrated errors need counts, and {obstacle}. Leave the option out.")
+    return errors or (ErrorModel.name if obstacle else CalibratedErrors.name)
+
+
+def with_settled_errors(comparison: Comparison, errors: ErrorsAskedFor, models: Sequence[Specification]) -> Comparison:
+    """A comparison with independent errors, given the one error model that these models will share."""
+    if isinstance(errors, ErrorModel):
+        return comparison.with_errors(errors)
+    if errors_name(errors, models[0], comparison) == ErrorModel.name:
+        return comparison
+    return comparison.with_errors(_calibrate(models, comparison))
+
+
+def _calibrate(models: Sequence[Specification], independent: Comparison) -> CalibratedErrors:
+    """The result depends on neither a seed nor the order of the models."""
+    models = sorted(models, key=lambda model: (model.digest, model.name))
+    sampled = models[: min(SAMPLED, 2 + len(models) // 10)]
+    by_file = {model.family: model for model in models[:: max(1, len(models) // MOST_TRIED)]}
+    with one_blas_thread():
+        first = search_pilots(models, [*sampled, *by_file.values()], independent, {})
+        provisional = independent.with_errors(_errors_of(first[0], independent, with_misfits=False))
+        shortlist = [pilot.model for pilot in first[:SHORTLIST]]
+        second = search_pilots(models, shortlist, provisional, {pilot.model: pilot.z for pilot in first})
+        return _errors_of(simplest_pilot(second[0], models, provisional), provisional, with_misfits=True)
+
+
+def _errors_of(pilot: Pilot, comparison: Comparison, *, with_misfits: bool) -> CalibratedErrors:
+    model = pilot.model
+    random = np.random.default_rng(0)
+    theta = from_normal(list(model.priors.values()), pilot.z[None])[0]
+    statistics = comparison.data.statistics(model.observables, model.fixed, comparison.options)
+    records = {record: record.clones for record in statistics if record.clones}
+    repeats = int(np.clip(REPEATED_ROWS // sum(len(real.time) for real in records.values()), 12, 100))
+    gaussians = {}
+    misfits = np.zeros(repeats)
+    is_thinned = False
+    for record, real in records.items():
+        layer = model.layer({**record.settings, **as_inputs(model.parameters)})
+        counts = surrogate_counts(layer, theta, real, comparison.options.closure, len(records) ** -0.5, random)
+        gaussian = calibrated_gaussian(record, counts)
+        gaussians[condition_key(record)] = gaussian
+        is_thinned = is_thinned or len(gaussian.entries) < len(record.value)
+        if with_misfits:
+            misfits += repeated_misfits(record, gaussian, counts, repeats, random)
+    return CalibratedErrors(model.name, gaussians, misfits, is_thinned)

@@ -1,0 +1,154 @@
+"""A fitted model: its findings and draws, and the numbers that follow from them."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from ...runtime.priors import from_normal
+from ...simulation.specification import Specification
+from ..likelihood.function import Likelihood
+from ..observations.choice import observations_of
+from ..observations.comparison import Comparison
+from ..observations.error_models import ErrorModel
+from ..observations.goodness import Goodness
+from ..observations.protocol import Observations
+from .estimation import goodness_of_fit
+from .outcome import Draws, Findings, Outcome
+from .prediction import Predictor
+from .summaries import ParameterSummary
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AnyModel = TypeVar("AnyModel", bound=Specification)
+Versions = dict[str, str]  # of Sojourn, its libraries and the machine
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior(Generic[AnyModel]):
+    model: AnyModel
+    comparison: Comparison
+    findings: Findings
+    read_draws: Callable[[], Draws]  # a selection's draws stay in its store until they are needed
+    stored_versions: tuple[Versions, ...] = ()
+
+    @classmethod
+    def of(cls, model: Any, comparison: Comparison, outcome: Outcome) -> Self:
+        return cls(model, comparison, outcome.findings, lambda: outcome.draws)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).of, (self.model, self.comparison, Outcome(self.findings, self.read_draws()))
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def sampler(self) -> str:
+        return self.findings.sampler
+
+    @property
+    def seed(self) -> int:
+        return self.findings.seed
+
+    @property
+    def log_evidence(self) -> float | None:
+        return self.findings.log_evidence
+
+    @property
+    def log_evidence_error(self) -> float | None:
+        return self.findings.log_evidence_error
+
+    @property
+    def information(self) -> float | None:
+        return self.findings.information
+
+    @property
+    def parameters(self) -> dict[str, ParameterSummary]:
+        return self.findings.parameters
+
+    @property
+    def best_fit(self) -> dict[str, float]:
+        return self.findings.best_fit
+
+    @property
+    def max_log_likelihood(self) -> float:
+        return self.findings.max_log_likelihood
+
+    @property
+    def likelihood_calls(self) -> int:
+        return self.findings.likelihood_calls
+
+    @property
+    def solver_failures(self) -> int:
+        return self.findings.solver_failures
+
+    @property
+    def divergences(self) -> int | None:
+        return self.findings.divergences
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.findings.warnings
+
+    @property
+    def aic(self) -> float:
+        return 2 * len(self.parameters) - 2 * self.max_log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return len(self.parameters) * math.log(self.findings.data_points) - 2 * self.max_log_likelihood
+
+    @property
+    def errors(self) -> ErrorModel:
+        """Pass it as `errors=` to make another fit's evidence comparable with this one."""
+        return self.comparison.errors
+
+    @property
+    def samples(self) -> np.ndarray:
+        """Draws as (draws, parameters), which go with `weights`. For equal weights, use `draws()`."""
+        return self.read_draws().samples
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.read_draws().weights
+
+    @property
+    def best_vector(self) -> np.ndarray:
+        return np.array([self.best_fit[name] for name in self.parameters])
+
+    @property
+    def observations(self) -> Observations:
+        return observations_of(self.model, self.comparison)
+
+    @property
+    def predictor(self) -> Predictor:
+        return Predictor(self.model, self.observations, self.comparison.options.tolerance)
+
+    @functools.cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.model, self.comparison)
+
+    @functools.cached_property
+    def goodness(self) -> Goodness:
+        """Whether the model fits the data at all. For a fit from a store of format 1, it is worked out now."""
+        return self.findings.goodness or goodness_of_fit(
+            self.likelihood, self.best_vector, self.read_draws(), self.seed
+        )
+
+    def vectors(self, count: int, random: np.random.Generator, *, prior: bool = False) -> np.ndarray:
+        """Equal-weight draws as (count, parameters)."""
+        if prior:
+            return from_normal(list(self.model.priors.values()), random.standard_normal((count, len(self.parameters))))
+        return self.read_draws().resampled(count, random).samples
+
+    def residuals(self) -> "pd.DataFrame":
+        """Each value that was fitted, the best fit's, and their difference in units of the error."""
+        table = self.predictor.fitted_frame(self.best_vector)
+        gaps = (table["value"] - table["fitted"]).to_numpy()
+        residuals = self.observations.residuals(gaps, lambda: self.likelihood.residuals(self.best_vector[None])[0])
+        return table.assign(residual=residuals)

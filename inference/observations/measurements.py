@@ -1,0 +1,139 @@
+"""Noisy readings of the deterministic solution."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...base.errors import SojournError
+from ...base.frames import summary_frame
+from ...compiler import noise
+from ...compiler.assembly import assemble
+from ...compiler.equations.deterministic import rate_equations
+from ...compiler.graph import Value, datum
+from ...compiler.language.diagnostics import ModelError
+from ...compiler.network import Network
+from ...runtime.evaluator import Term
+from ...runtime.program import Program
+from ...runtime.schedule import Timeline
+from ...runtime.scores import summed_score
+from ...simulation.outputs import OutputChoice
+from ...simulation.solving import Batch, rate_program
+from ...simulation.specification import Specification
+from ..data import Measurements
+from ..data.counting import checked_counting
+from .comparison import Comparison
+from .goodness import Goodness
+from .programs import shared_layers
+from .protocol import Curves, Description, Misfit, Parameterisation, Readings, Terms
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class MeasurementObservations:
+    description = Description(
+        kind="measurements",
+        errors="measurement noise",
+        why_not_calibrated="a model with noisy observe lines has its own errors",
+    )
+    sensitivity = 1.0
+
+    def __init__(self, model: Specification, comparison: Comparison) -> None:
+        counting = checked_counting(model.observables, comparison.options)
+        if counting.corrects or counting.min_error is not None or counting.means_only:
+            raise SojournError(
+                "--fraction, --min-error and --means-only apply to counts, but the model has noisy observe lines."
+            )
+        self.conditions = comparison.data.measurements(model.observables, model.fixed)
+        self._model = model
+
+    def readings(self, condition: int) -> Readings:
+        record = self.conditions[condition]
+        rows, columns = np.nonzero(~np.isnan(record.values))
+        variables: list[tuple[str, ...]] = [(record.observables[column],) for column in columns]
+        return Readings(record.time[rows], variables, record.values[rows, columns], None)
+
+    def terms(self, parameterisation: Parameterisation) -> Terms:
+        terms = {}
+        for shared in shared_layers(self._model, self.conditions, [None for _ in self.conditions], parameterisation):
+            network = shared.layer.network
+            records = [self.conditions[condition] for condition in shared.conditions]
+            for record in records:
+                _check_measured(network, record)
+            measured = [name for name in network.observables if any(name in r.observables for r in records)]
+            outputs: list[Value] = []
+            for column, name in enumerate(measured):
+                outputs += noise.density_and_residual(network.noises[name], datum(column))
+            outputs += shared.added
+            program = assemble(network, rate_equations(shared.layer), outputs, parameterisation.inputs, len(measured))
+            for position, condition in enumerate(shared.conditions):
+                terms[condition] = _term(program, position, measured, records[position])
+        return Terms([terms[condition] for condition in sorted(terms)])
+
+    def curves(self, condition: int, batch: Batch) -> Curves:
+        return _solved(batch, with_noise=False)[0]
+
+    def curves_and_replicates(self, condition: int, batch: Batch, random: np.random.Generator) -> tuple[Curves, Curves]:
+        curves, arguments = _solved(batch, with_noise=True)
+        own_random = np.random.default_rng(random.integers(2**63))
+        drawn = noise.draw_all(batch.layer.network.noises, arguments, own_random, smooth=True)
+        return curves, {(name,): values for name, values in drawn.items()}
+
+    def residuals(self, gaps: np.ndarray, scored: Callable[[], np.ndarray]) -> np.ndarray:
+        """Each family of noise has its own way to standardise."""
+        return np.copysign(scored(), gaps)
+
+    def goodness(self, misfit: Misfit, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+        """Estimated noise shrinks to suit the best fit, so the test is averaged over the posterior."""
+        from scipy.special import chdtrc
+
+        misfits = misfit(posterior)
+        count = sum(int(np.count_nonzero(~np.isnan(record.values))) for record in self.conditions)
+        p_value = float(np.nanmean(chdtrc(count, misfits)))
+        return Goodness(p_value, float(np.nanmean(misfits)), count, ", given the model's noise")
+
+    def labelled(self, readings: Readings) -> "pd.DataFrame":
+        return summary_frame(readings.time, readings.variables, readings.value).drop(columns=["statistic", "other"])
+
+
+def _term(program: Program, position: int, measured: list[str], record: Measurements) -> Term:
+    """The program's outputs are a density and a residual for each measured name, then what is added once."""
+    data = np.full((len(record.time), len(measured)), np.nan)
+    data[:, [measured.index(name) for name in record.observables]] = record.values
+    rows, columns = np.nonzero(~np.isnan(data))
+    densities = rows * program.outputs + 2 * columns
+    added = np.arange(2 * len(measured), program.outputs if position == 0 else 0)
+    timeline = Timeline(program, record.time, position, np.where(np.isnan(data), 1.0, data))
+    return Term(timeline, summed_score(np.concatenate([densities, added]), densities + 1))
+
+
+def _solved(batch: Batch, *, with_noise: bool) -> tuple[Curves, np.ndarray]:
+    """The curves, and the arguments of the noises if asked for."""
+    program = rate_program(batch.layer, OutputChoice(), with_noise, batch.inputs.shape[1])
+    solved = program.solvable(batch).transpose(2, 0, 1)
+    curves: Curves = {(name,): curve for name, curve in zip(program.names, solved, strict=False)}
+    return curves, solved[len(program.names) :]
+
+
+def _check_measured(network: Network, record: Measurements) -> None:
+    for name, values in zip(record.observables, record.values.T, strict=True):
+        if name not in network.noises:
+            written = network.definition.observables[name]
+            assert written is not None
+            remedy = f"Give it one, as in 'observe {name} ~ normal({name}, sigma)', or remove the column."
+            raise ModelError(written.span, f"The data measure '{name}', which has no noise.", remedy)
+        family = network.noises[name].family
+        if family in noise.COUNTING:
+            wrong = (values < 0) | (values % 1 > 0)
+            rule = "whole numbers from 0"
+        elif family == "lognormal":
+            wrong = values <= 0
+            rule = "positive numbers"
+        else:
+            continue
+        if wrong.any():
+            row = wrong.argmax()
+            found = f"{name} = {values[row]:g} at time {record.time[row]:g}"
+            problem = f"'{family}' gives {rule}, but the data have {found}."
+            raise ModelError(network.noises[name].span, problem, "Correct the value, or choose another family.")

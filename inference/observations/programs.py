@@ -1,0 +1,40 @@
+"""Which conditions one program can serve."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...base.errors import SojournError
+from ...compiler import graph
+from ...compiler.graph import Value
+from ...compiler.hidden import HiddenLayer
+from ...simulation.specification import Specification
+from ..data import Condition
+from .protocol import Parameterisation
+
+
+@dataclass(frozen=True, eq=False)
+class SharedLayer:
+    layer: HiddenLayer  # its settings have a value for each of these conditions in turn
+    conditions: list[int]
+    added: tuple[Value, ...]  # to the log-likelihood of the first
+
+
+def shared_layers(
+    model: Specification, conditions: Sequence[Condition], needs: Sequence[Hashable], inputs: Parameterisation
+) -> Iterator[SharedLayer]:
+    """Conditions share a layer unless they differ in their `needs`, or in a setting that shapes the equations."""
+    groups = defaultdict(list)
+    for index, (condition, need) in enumerate(zip(conditions, needs, strict=True)):
+        shaping = tuple(value for name, value in condition.settings.items() if name in model.definition.structural)
+        groups[need, tuple(condition.settings), shaping].append(index)
+    for (_, names, _), members in groups.items():
+        settings = {}
+        for name in names:
+            if name in inputs.values:
+                raise SojournError(f"Both the data and the table of parameters set '{name}'. Remove one column.")
+            settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
+        added = inputs.added if members[0] == 0 else ()
+        yield SharedLayer(model.layer({**settings, **inputs.values}), members, added)

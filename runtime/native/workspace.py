@@ -1,0 +1,158 @@
+"""The size of every region that compiled code works in.
+
+Compiled code knows a region only by its name here, and works out no place of its own. This file imports no Numba, since
+a warm start needs it too.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..layout import LANES, aligned_rows
+
+EXPLICIT_SLOPES = 7  # for each state
+DENSE_POWERS = 3  # for each watched row
+IMPLICIT_STAGE_COUNT = 6  # for each state
+
+
+class Workspace:
+    """Regions of rows, one after another. A row has a number for each lane."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+
+    def reserve(self, rows: int) -> int:
+        """The first row of a new region."""
+        self.rows += rows
+        return self.rows - rows
+
+    def reserve_scalars(self, count: int) -> int:
+        return self.reserve(math.ceil(count / LANES))
+
+    def allocate(self) -> tuple[np.ndarray, int]:
+        """Zeroed memory for one thread, and its address."""
+        return aligned_rows(self.rows)
+
+
+class SolverSizes(NamedTuple):
+    """In rows. A dual number takes two."""
+
+    width: int  # of a number
+    registers: int
+    inputs: int
+    settings: int
+    states: int
+    watched: int
+    outputs: int  # for each reading
+    segments: int
+    times: int
+    times_in_a_segment: int  # at most
+    readings: int
+    data_width: int
+    residuals: int  # of one condition, at most
+    conditions: int
+    vectors_in_a_chunk: int
+    matrix: int  # zero without the implicit method
+
+
+class SolverRegions(NamedTuple):
+    """The first row of each. A task is one vector of inputs in one condition."""
+
+    registers: int  # always row zero, so the workspace's address is theirs
+    inputs: int  # a vector, then its condition's settings
+    bounds: int
+    times: int
+    data: int
+    lane_conditions: int  # whose numbers the rows above hold, counted from one
+    lane_tasks: int
+    status: int
+    floor: int
+    state: int
+    trial_state: int
+    slopes: int
+    dense_powers: int
+    samples: int
+    outputs: int
+    residuals: int  # then the log-likelihood
+    task_statuses: int  # scalars
+    task_totals: int  # scalars
+    stages: int
+    stage_slope: int
+    drift: int
+    matrix: int
+
+
+def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
+    space = Workspace()
+    tasks = sizes.conditions * sizes.vectors_in_a_chunk
+    implicit_states = sizes.states if sizes.matrix else 0
+    return space, SolverRegions(
+        registers=space.reserve(sizes.registers),
+        inputs=space.reserve(sizes.inputs + sizes.settings),
+        bounds=space.reserve(sizes.segments + 1),
+        times=space.reserve(sizes.times),
+        data=space.reserve(sizes.readings * sizes.data_width),
+        lane_conditions=space.reserve(1),
+        lane_tasks=space.reserve(1),
+        status=space.reserve(1),
+        floor=space.reserve(1),
+        state=space.reserve(sizes.states),
+        trial_state=space.reserve(sizes.states),
+        slopes=space.reserve(EXPLICIT_SLOPES * sizes.states),
+        dense_powers=space.reserve(DENSE_POWERS * sizes.watched),
+        samples=space.reserve(sizes.times_in_a_segment * sizes.watched),
+        outputs=space.reserve(sizes.readings * sizes.outputs),
+        residuals=space.reserve(sizes.width * (sizes.residuals + 1)),
+        task_statuses=space.reserve_scalars(tasks),
+        task_totals=space.reserve_scalars(sizes.width * tasks),
+        stages=space.reserve(IMPLICIT_STAGE_COUNT * implicit_states),
+        stage_slope=space.reserve(implicit_states),
+        drift=space.reserve(implicit_states),
+        matrix=space.reserve(sizes.matrix),
+    )
+
+
+# The first rows of a Gillespie workspace, whose places a generated kernel knows. A lane's clock is the time of the jump
+# that it made last.
+CLOCK, STOP = 0, 1
+RANDOM = 2  # four rows of generator state
+RUN, SAMPLE, JUMPS = 6, 7, 8  # for each lane: its run (-1 if idle), its next sample, its jumps so far
+PROGRESS = 9  # this row holds the scalars below
+NEXT_RUN, END_RUN, FINISHED, FAILED_LANE, PATH_LENGTH, STEPS_LEFT, FRESH = range(7)
+VALUES = 10  # from here, for each run: the counters, the coefficients, then the counters before the last jump
+
+
+class JumpSizes(NamedTuple):
+    runs: int  # that the engine holds at once
+    counters: int
+    coefficients: int
+    first_leaf: int  # of the sparse engine's tree of sums
+    registers: int
+    path_values: int
+
+
+class JumpRegions(NamedTuple):
+    """The first row of each. All but the last are for the sparse engine."""
+
+    waits: int
+    picks: int
+    result: int
+    notes: int
+    tree: int  # its root is the last scalar of this row, and the other nodes follow
+    registers: int
+    path: int
+
+
+def jump_workspace(sizes: JumpSizes) -> tuple[Workspace, JumpRegions]:
+    space = Workspace()
+    space.reserve_scalars(VALUES * LANES + sizes.runs * (2 * sizes.counters + sizes.coefficients))
+    return space, JumpRegions(
+        waits=space.reserve(1),
+        picks=space.reserve(1),
+        result=space.reserve(1),
+        notes=space.reserve(1),
+        tree=space.reserve_scalars(LANES + 8 * (sizes.first_leaf + 1)),
+        registers=space.reserve(sizes.registers),
+        path=space.reserve_scalars(sizes.path_values),
+    )

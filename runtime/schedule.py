@@ -1,0 +1,104 @@
+"""When a program is read in each of its conditions, laid out so that those conditions can share the lanes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..base.errors import SojournError
+from .program import Program
+
+SAMPLE_ROWS = 1 << 16  # a segment ends when its samples fill this many rows
+FEW_READINGS = 32  # padding a condition up to this many costs less than a solver of its own
+
+
+def checked_times(times: Any, start: float) -> np.ndarray:
+    try:
+        values = np.atleast_1d(np.asarray(times, dtype=float))
+    except (TypeError, ValueError):
+        raise SojournError("The times must be numbers.") from None
+    if values.ndim != 1 or not values.size or not np.isfinite(values).all():
+        raise SojournError("The times must be a list of one or more finite numbers.")
+    if values.min() < start:
+        raise SojournError(
+            f"Time {values.min():g} is before the model's start, {start:g}. Move the start with 'start at'."
+        )
+    return values
+
+
+class Timeline:
+    """The readings of one condition. Its solve runs in segments, cut at each event and before the samples overflow."""
+
+    def __init__(self, program: Program, times: Any, condition: int = 0, data: np.ndarray | None = None) -> None:
+        """`condition` is an index into the program's settings, and `data` has a row for each of `times`."""
+        requested = checked_times(times, program.start)
+        self.program = program
+        self.condition = condition
+        self.data = np.empty((len(requested), 0)) if data is None else data
+        self.order = np.argsort(requested, kind="stable")
+        self.times, self.repeats = np.unique(requested, return_counts=True)
+        most = max(16, SAMPLE_ROWS // max(1, len(program.tapes.watched)))
+        cuts = [(program.start, range(0))]
+        cuts += [(time, code) for time, code in program.tapes.events if time <= self.times[-1]]
+        cuts += [(float(time), range(0)) for time in self.times[most::most]]
+        cuts.sort(key=lambda cut: cut[0])
+        starts, self.event_code = zip(*cuts, strict=True)
+        self.bounds = [*starts, self.times[-1]]
+        # A time on a cut belongs to the segment after it.
+        self.first_times = np.append(np.searchsorted(self.times, starts), len(self.times))
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """Timelines of one shape can share a schedule, with little padding."""
+        return self.program, self.event_code, ((len(self.order) - 1) // FEW_READINGS).bit_length()
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Timelines of one shape. Each segment has room for the most times, and each time for the most readings."""
+
+    program: Program
+    segments: np.ndarray  # (segments, 4): a range of times, and the range of the code of the event that comes first
+    first_reading: np.ndarray  # those at time j are first_reading[j] to first_reading[j + 1]
+    settings: np.ndarray  # (conditions, settings)
+    bounds: np.ndarray  # (conditions, segments + 1)
+    times: np.ndarray  # (conditions, times); infinite where they are padding
+    data: np.ndarray  # (conditions, readings, data width)
+    places: list[np.ndarray]  # for each condition, where each of its readings stands
+
+    @classmethod
+    def of(cls, timelines: Sequence[Timeline]) -> "Schedule":
+        program = timelines[0].program
+        lengths = np.array([np.diff(timeline.first_times) for timeline in timelines])
+        first_times = np.append(0, lengths.max(axis=0).cumsum())
+        times = np.full((len(timelines), first_times[-1]), np.inf)
+        repeats = np.zeros(times.shape, int)
+        for row, timeline in enumerate(timelines):
+            columns = _spread(first_times, lengths[row])
+            times[row, columns] = timeline.times
+            repeats[row, columns] = timeline.repeats
+        first_reading = np.append(0, repeats.max(axis=0).cumsum())
+        data = np.ones((len(timelines), first_reading[-1], program.data_width))
+        places = []
+        for row, timeline in enumerate(timelines):
+            places.append(np.empty_like(timeline.order))
+            places[row][timeline.order] = _spread(first_reading, repeats[row])
+            data[row, places[row]] = timeline.data
+        code = [(lines.start, lines.stop) for lines in timelines[0].event_code]
+        return cls(
+            program=program,
+            segments=np.column_stack([first_times[:-1], first_times[1:], code]),
+            first_reading=first_reading,
+            settings=np.array([[values[t.condition] for values in program.tapes.settings] for t in timelines]),
+            bounds=np.array([timeline.bounds for timeline in timelines]),
+            times=times,
+            data=data,
+            places=places,
+        )
+
+
+def _spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The first counts[i] indexes from each starts[i]."""
+    ends = counts.cumsum()
+    return np.arange(ends[-1]) + np.repeat(starts[:-1] - (ends - counts), counts)
