@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..compiler.files import PathLike, read_source
 from ..compiler.language.diagnostics import Source
-from ..compiler.language.space import Member, space_of
+from ..compiler.language.space import Choice, Member, space_of
 from .model import Model
 from .space import ModelSpace
 
@@ -17,7 +17,7 @@ def _member(stem: str, source: Source, member: Member) -> Model:
     return model
 
 
-def _one(stem: str, source: Source, choices: Mapping[str, int | str] | None) -> Model:
+def _one(stem: str, source: Source, choices: Mapping[str, Choice] | None) -> Model:
     given = dict(choices or {})
     model = _member(stem, source, Member(space_of(source).definition(given), given, given))
     model.layer()  # finds what is wrong with its numbers
@@ -32,12 +32,12 @@ def _text_source(text: str, name: str) -> Source:
     return Source(f"<{name}>", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def load(path: PathLike, *, choices: Mapping[str, int | str] | None = None) -> Model:
+def load(path: PathLike, *, choices: Mapping[str, Choice] | None = None) -> Model:
     """The model in a `.sj` or SBML file. For a file with `vary`, `choices` picks one member."""
     return _one(Path(path).stem, read_source(path), choices)
 
 
-def parse(text: str, *, name: str = "model", choices: Mapping[str, int | str] | None = None) -> Model:
+def parse(text: str, *, name: str = "model", choices: Mapping[str, Choice] | None = None) -> Model:
     """The model that the text describes."""
     return _one(name, _text_source(text, name), choices)
 
@@ -52,7 +52,7 @@ def parse_space(text: str, *, name: str = "model") -> ModelSpace:
     return _all(name, _text_source(text, name))
 
 
-def choice(text: str) -> int | str:
+def choice(text: str) -> Choice:
     """The value of a `vary` variable, from a command line."""
     return int(text) if text.removeprefix("-").isdecimal() else text
 

@@ -20,7 +20,8 @@ from .model import Model
 from .plots import figures
 from .selection import Selection
 
-SHOWN_MODELS, SHOWN_FILES = 25, 5
+SHOWN_MODELS = 25
+SHOWN_FILES = 5
 _BANDS = (
     "Points are the data. The shades hold the curve with probability 50, 75 and 95%, and the dashes hold 95% of new "
     "measurements. Residuals should scatter about zero, mostly within the grey stripe."

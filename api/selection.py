@@ -20,7 +20,9 @@ from .model import Model
 if TYPE_CHECKING:
     import pandas as pd
 
-SHOWN_MODELS, SHOWN_FAILURES, SHOWN_VALUES = 20, 10, 12
+SHOWN_MODELS = 20
+SHOWN_FAILURES = 10
+SHOWN_VALUES = 12
 LEAST_SHOWN = 5e-4  # a smaller probability would print as 0.0%
 
 

@@ -5,7 +5,7 @@ from typing import Any, overload
 
 from ..base.display import Card, Shown, counted
 from ..base.errors import SojournError
-from ..compiler.language.space import MAX_MEMBERS
+from ..compiler.language.space import MAX_MEMBERS, Choice
 from ..compiler.wiring import wiring
 from ..simulation.parameters import Params, check_settable
 from .model import Model
@@ -39,7 +39,7 @@ class ModelSpace(Sequence[Model], Shown):
     def __add__(self, other: "Model | ModelSpace") -> "ModelSpace":
         return ModelSpace([self, other])
 
-    def where(self, **choices: int | str) -> "ModelSpace":
+    def where(self, **choices: Choice) -> "ModelSpace":
         """The members that make these choices."""
         return ModelSpace(model for model in self if choices.items() <= model.choices.items())
 
@@ -55,9 +55,9 @@ class ModelSpace(Sequence[Model], Shown):
         return ModelSpace(model.with_params(values) for model, values in zip(self, own, strict=True))
 
     @property
-    def variables(self) -> dict[str, list[int | str]]:
+    def variables(self) -> dict[str, list[Choice]]:
         """The values that each `vary` variable takes."""
-        found: dict[str, dict[int | str, None]] = {}
+        found: dict[str, dict[Choice, None]] = {}
         for model in self:
             for name, value in model.choices.items():
                 found.setdefault(name, {})[value] = None

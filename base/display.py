@@ -54,7 +54,8 @@ class Card:
         return [(label, textwrap.shorten(text, LONGEST_FACT, placeholder=" ...")) for label, text in facts]
 
     def text(self) -> str:
-        lines, width = [self.title], max((len(label) for label, _ in self._facts()), default=0) + 4
+        lines = [self.title]
+        width = max((len(label) for label, _ in self._facts()), default=0) + 4
         for label, text in self._facts():
             lines += textwrap.wrap(text, WIDTH, initial_indent=f"  {label}".ljust(width), subsequent_indent=" " * width)
         for table in self.tables:

@@ -18,7 +18,8 @@ CLOSURES = {"normal": "normal closure", "lna": "the linear-noise approximation"}
 DEFAULT_CLOSURE = "normal"
 DEFAULT_TOLERANCE = 1e-6
 SAMPLERS = ("nested", "dynesty", "nuts")
-FEWEST_DRAWS, MOST_DRAWS = 100, 1_000_000
+FEWEST_DRAWS = 100
+MOST_DRAWS = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Runs the benchmarks, each case in a fresh process, and prints the table of docs/benchmarks.md."""
+"""Runs each benchmark in a fresh process with an empty cache, and prints the table of docs/benchmarks.md."""
 
 import argparse
 import dataclasses
@@ -11,7 +11,7 @@ import tempfile
 
 from .measuring import ROOT, Row, Skipped
 
-GROUPS = ("moments", "odes", "gillespie", "sweeps", "commands", "sizes", "kernels", "coverage")
+GROUPS = ("moments", "odes", "conditions", "gillespie", "sweeps", "commands", "sizes", "kernels", "coverage")
 HEADER = Row("Feature", "Sojourn", "Peer", "Ratio", "Target", "Accuracy", "Peak memory")
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 
@@ -48,9 +48,10 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | (AVX2 if options.avx2 else {})
         environment |= {"SOJOURN_BENCHMARK_QUICK": "1" * options.quick, "SOJOURN_BENCHMARK_DATA": str(options.data)}
-        environment |= {"OPENBLAS_NUM_THREADS": "1", "SOJOURN_CACHE_DIR": folder}
+        environment |= {"OPENBLAS_NUM_THREADS": "1"}
         for group, _, wanted in (item.partition(":") for item in options.only or GROUPS):
             for name in [wanted] if wanted else cases(group):
+                environment["SOJOURN_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
                 command = [sys.executable, "-m", "benchmarks", "--case", group, name, f"{folder}/rows.json"]
                 subprocess.run(command, env=environment, cwd=ROOT, stdout=sys.stderr, check=True)
                 with open(f"{folder}/rows.json") as file:

@@ -2,13 +2,17 @@
 
 import ast
 import ctypes
+import dataclasses
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 
 import sojourn
+from sojourn.base.options import DEFAULT_TOLERANCE
 from sojourn.runtime.layout import LANES, address, aligned_rows
 from sojourn.runtime.native.pointers import Rows, Word, as_words, call, entry_point
+from sojourn.runtime.schedule import Schedule, Timeline
 from sojourn.runtime.solver import Solver
 
 from . import gillespie, moments, odes
@@ -54,8 +58,7 @@ def _row(feature, operations, seconds):
 
 def integration(name, program, times, inputs):
     """Evaluations are counted in a second solver, whose kernel is wrapped. Lanes that wait count as working."""
-    plain, counted = (Solver(program.program, program.kernel, times) for _ in range(2))
-    tally, kernel = np.zeros(1, np.int64), counted._plan.kernel
+    tally, kernel = np.zeros(1, np.int64), program.kernel.code().address
     place = address(tally)
 
     def counting(y, c, table, dy):
@@ -63,10 +66,14 @@ def integration(name, program, times, inputs):
         call(kernel, (y, c, table, dy))
 
     built = entry_point(counting, Word, Word, Word, Word)
-    counted._packed._words[0] = _address(built)
+    wrapped = SimpleNamespace(code=lambda dual: SimpleNamespace(address=_address(built)))
+    plain, counted = (
+        Solver(Schedule.of([Timeline(solved, times)]), DEFAULT_TOLERANCE)
+        for solved in (program, dataclasses.replace(program, kernel=wrapped))
+    )
     counted.outputs(inputs)
     loops = _loops(program.kernel.source(), ast.For)
-    each = np.dot(loops, program.program.table[: len(loops)]) + STEPPER_OPERATIONS * program.program.states
+    each = np.dot(loops, program.table[: len(loops)]) + STEPPER_OPERATIONS * program.states
     return _row(f"Arithmetic: {name}", LANES * each * tally[0], best(lambda: plain.outputs(inputs))[0])
 
 
@@ -75,18 +82,19 @@ def moment_kernel(states):
     from sojourn.simulation.solving import moment_program
 
     model = moments.activation(states)[0]
-    program = moment_program(model.layer(), tuple(all_statistics(model.observables)), "normal", 3)
+    program = moment_program(model.layer(), tuple(all_statistics(model.observables)), "normal", 3).program
     yield integration(f"moments, {states} hidden states", program, moments.TIMES, moments.vectors(4000))
 
 
 def ode_kernel(name):
-    from sojourn.simulation.outputs import Wanted
+    from sojourn.simulation.outputs import OutputChoice
     from sojourn.simulation.parameters import bind
     from sojourn.simulation.solving import rate_program
 
     model, params, times, *_ = odes.system(name)
-    signature, inputs, _ = bind(model.definition, params)
-    yield integration(f"ODE, {name}", rate_program(model.layer(signature), Wanted(), False, 2)[0], times, inputs)
+    values, inputs, _ = bind(model.definition, params)
+    program = rate_program(model.layer(values), OutputChoice(), False, 2).solvable.program
+    yield integration(f"ODE, {name}", program, times, inputs)
 
 
 def gillespie_kernel():

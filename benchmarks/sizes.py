@@ -51,7 +51,7 @@ def calls(name):
     truth = np.array([model.evaluate(k) for k in model.parameters])
     timed("1,000 likelihoods", lambda: loglik(truth * np.random.default_rng(0).uniform(0.5, 2, (1000, len(truth)))))
     timed("gradient", lambda: loglik.gradient(truth))
-    seconds, fit = once(lambda: model.fit(data, errors=loglik.scoring.errors, seed=1))
+    seconds, fit = once(lambda: model.fit(data, errors=loglik.comparison.errors, seed=1))
     cells.append(f"fit {duration(seconds)}")
     timed("predict", lambda: fit.predict(times))
     worst = (abs(fit.summary()["mean"] - truth) / fit.summary()["sd"]).max()

@@ -10,7 +10,7 @@ import numpy as np
 from ..runtime.operations import OPCODES
 from ..runtime.parts import Kernel
 from ..runtime.program import Program
-from ..runtime.tapes import FIRST_DATUM_REGISTER, LOAD, NUMBER, STORE, TIME_REGISTER, Tapes
+from ..runtime.tapes import FIRST_DATUM_REGISTER, LOAD, LOAD_NUMBER, STORE, TIME_REGISTER, Tapes
 from . import graph
 from .equations.kinds import Equations, Kind, Loops
 from .graph import STEADY, Node, Value, apply
@@ -42,7 +42,7 @@ class Assembler:
             return self._steady[value]
         if not isinstance(value, Node):
             self._steady[value] = self._new()
-            self._setup.append((NUMBER, self._steady[value], len(self._constants), 0))
+            self._setup.append((LOAD_NUMBER, self._steady[value], len(self._constants), 0))
             self._constants.append(value)
         elif value.level == STEADY:
             self._write([value], self._setup, self._steady, self._steady.__contains__, _same_row)
@@ -63,7 +63,7 @@ class Assembler:
             case "input" | "state":
                 return LOAD, source_row(node.detail), 0
             case "scalar":
-                return NUMBER, node.detail, 0
+                return LOAD_NUMBER, node.detail, 0
             case "setting":
                 self._settings.append(node.detail)
                 return LOAD, self._inputs + len(self._settings) - 1, 0

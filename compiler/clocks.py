@@ -37,12 +37,14 @@ def replaced(phases: tuple[int, ...], position: int, phase: int) -> tuple[int, .
 
 
 def combined_size(clocks: Sequence[Clock], *, last: bool) -> int:
-    return math.prod(clock.size + last for clock in clocks) - last
+    if last:  # each clock may also rest, but not all at once
+        return math.prod(clock.size + 1 for clock in clocks) - 1
+    return math.prod(clock.size for clock in clocks)
 
 
 def combine(clocks: Sequence[Clock], *, last: bool) -> Clock:
     """The first, or the last, of independent waits. For the last, a clock that has run out rests in an extra phase."""
-    every = itertools.product(*(range(clock.size + last) for clock in clocks))
+    every = itertools.product(*(range(clock.size + 1 if last else clock.size) for clock in clocks))
     index = {phases: i for i, phases in enumerate(itertools.islice(every, combined_size(clocks, last=last)))}
     moves: list[Phases] = [{} for _ in index]
     exits: Phases = {}
@@ -53,7 +55,8 @@ def combine(clocks: Sequence[Clock], *, last: bool) -> Clock:
             for target, rate in clock.moves[phase].items():
                 moves[i][index[replaced(phases, position, target)]] = rate
             if phase in clock.exits:
-                if (resting := replaced(phases, position, clock.size)) in index:
+                resting = replaced(phases, position, clock.size)
+                if resting in index:
                     moves[i][index[resting]] = clock.exits[phase]
                 else:
                     exits[i] = exits.get(i, 0.0) + clock.exits[phase]

@@ -29,7 +29,7 @@ class Flow:
     needs: tuple[tuple[int, int], ...] = ()  # (counter, count) that a free-form propensity does not ensure
 
     def propensity(self, *, discrete: bool) -> Value:
-        counts = [state(counter) - float(less * discrete) for counter, less in self.factors]
+        counts = [state(counter) - float(less) if discrete else state(counter) for counter, less in self.factors]
         return graph.fold("mul", [self.rate, *counts])
 
 
@@ -45,7 +45,7 @@ def counters(layer: HiddenLayer) -> Counters:
     staged = [s for pool in layer.pools if len(pool.states) > 1 for s in pool.states]
     of_state = {s: len(species) + i for i, s in enumerate(staged)}
     hubs = {pool.states[0] for pool in layer.pools}
-    labels = (*species, *(layer.labels[s] + "[hub]" * (s in hubs) for s in staged))
+    labels = (*species, *(f"{layer.labels[s]}[hub]" if s in hubs else layer.labels[s] for s in staged))
 
     def change(by_state: Counter[int]) -> dict[int, int]:
         net: Counter[int] = Counter()
@@ -61,7 +61,8 @@ def counters(layer: HiddenLayer) -> Counters:
         moved = Counter(dict(jump.products))
         moved[jump.source] -= 1
         source = of_state.get(jump.source, layer.owner[jump.source])
-        factors = ((source, 0),) * (jump.source in of_state or source < len(species))
+        is_counted = jump.source in of_state or source < len(species)  # an influx of one step has no counter
+        factors: tuple[tuple[int, int], ...] = ((source, 0),) if is_counted else ()
         flows.append(Flow(jump.rate, factors, change(moved), layer.network.channels[jump.channel], jump.fires))
     for channel in layer.interactions:
         needs = tuple(channel.reactants.items()) if channel.rate is None else ()
@@ -85,7 +86,8 @@ def _interaction(
         picks = [(of_state.get(hidden, layer.owner[hidden]), drawn[:i].count(hidden)) for i, hidden in enumerate(drawn)]
         if channel.rate is not None:
             orderings = float(math.prod(map(math.factorial, reactants.values())))
-            rate, factors = channel.rate / orderings, (*picks, *catalysts)
+            rate = channel.rate / orderings
+            factors = (*picks, *catalysts)
         else:
             assert channel.propensity is not None
             rate = channel.propensity

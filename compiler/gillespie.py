@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..runtime.gillespie import Engine
-from ..runtime.jump_plan import JumpTables
 from ..runtime.layout import flattened
+from ..runtime.native.jump_plan import JumpTables
 from ..runtime.parts import Kernel
 from . import graph
 from .assembly import Assembler
@@ -49,7 +49,8 @@ def _unrolled(counters: int, flows: list[Flow], rates: list[Value]) -> tuple[Eng
         assert isinstance(value, Node)
         return ("x", value.detail) if value.op == "state" else ("v", steps[value])
 
-    code, named = tuple((node.op, tuple(map(name, node.arguments))) for node in steps), tuple(map(name, rates))
+    code = tuple((node.op, tuple(map(name, node.arguments))) for node in steps)
+    named = tuple(map(name, rates))
     network = Unrolled(
         counters=counters,
         coefficients=len(coefficients),
@@ -73,7 +74,8 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     steady = [flow for flow in flows if not graph.reads_time(flow.rate)]
     flows = steady + timed
     laws = {f: _law(flow) for f, flow in enumerate(flows) if not _is_product(flow)}
-    now, later = graph.scalar(-3), graph.scalar(-2)
+    now = graph.scalar(-3)
+    later = graph.scalar(-2)
     bound = graph.total(_gated(flow, upper_bound(_law(flow), now, later)) for flow in timed)
     roots = [*laws.values(), bound]
     used = [*(flow.rate for flow in flows), *roots, *(value for node in _varying(roots) for value in node.arguments)]

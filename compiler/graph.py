@@ -23,7 +23,10 @@ class Node:
     __array_ufunc__ = None
 
     def __init__(self, op: str, arguments: tuple["Value", ...], level: int, detail: Any = None) -> None:
-        self.op, self.arguments, self.level, self.detail = op, arguments, level, detail
+        self.op = op
+        self.arguments = arguments
+        self.level = level
+        self.detail = detail
 
     def __add__(self, other: "Value") -> "Value":
         return self if other == 0 else apply("add", self, other)
@@ -50,7 +53,8 @@ class Node:
     def __neg__(self) -> "Value":
         return apply("neg", self)
 
-    __radd__, __rmul__ = __add__, __mul__
+    __radd__ = __add__
+    __rmul__ = __mul__
 
 
 Value = float | Node
@@ -199,7 +203,8 @@ def affine(root: Value) -> Affine | None:
         if node.op == "state":
             forms[node] = {node.detail: 1.0, None: 0.0}
         elif node.op in ("add", "sub"):
-            sign, combined = 1.0 if node.op == "add" else -1.0, dict(form(first))
+            sign = 1.0 if node.op == "add" else -1.0
+            combined = dict(form(first))
             for key, weight in form(last).items():
                 combined[key] = combined.get(key, 0.0) + sign * weight
             forms[node] = combined

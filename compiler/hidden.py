@@ -70,7 +70,8 @@ class _Stages:
 
 def hide(network: Network) -> HiddenLayer:
     leaving: list[dict[int, Clock]] = [{} for _ in network.species]
-    names, sizes = list(network.species), list(network.means)
+    names = list(network.species)
+    sizes = list(network.means)
     for number, channel in enumerate(network.channels):
         if channel.clock and channel.reactants:
             leaving[next(iter(channel.reactants))][number] = channel.clock
@@ -78,7 +79,8 @@ def hide(network: Network) -> HiddenLayer:
             leaving.append({number: channel.clock})
             names.append(f"({channel.name})")
             sizes.append(1.0)
-    stages, pools = [], list[Pool]()
+    stages = []
+    pools = list[Pool]()
     for p, (name, timers) in enumerate(zip(names, leaving, strict=True)):
         races = p >= len(network.species) or name in network.definition.races
         alone = len(timers) == 1 and not next(iter(timers.values())).is_erlang

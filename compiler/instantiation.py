@@ -130,7 +130,8 @@ class _Instantiation:
         )
 
     def mean(self, species: syntax.Species, counted: bool) -> Value:
-        value, what = self.value(species.mean), f"The initial amount of '{species.name.text}'"
+        value = self.value(species.mean)
+        what = f"The initial amount of '{species.name.text}'"
         if counted:
             return self.require(value, species.mean.span, what + " is {:g}", "It must be finite and not negative.")
         _require_finite(value, species.mean.span, what)
@@ -149,7 +150,8 @@ class _Instantiation:
                 spans[a] = spans[b] = line.span
         # Eliminating a positive semi-definite matrix meets no negative pivot. The slack admits a singular one.
         rest = {(a, b): given.get((a, b), 0.0) for a in spans for b in spans}
-        for position, p in enumerate(order := sorted(spans)):
+        order = sorted(spans)
+        for position, p in enumerate(order):
             pivot = rest[p, p] + 1e-9 * given.get((p, p), 0.0)
             remedy = "A covariance can be at most sqrt(var(X) var(Y)) in size, and the whole matrix must be consistent."
             self.require(pivot, spans[p], "The initial covariance matrix is not positive semi-definite", remedy)
@@ -158,7 +160,7 @@ class _Instantiation:
                     rest[a, b] = rest[a, b] - graph.share(rest[a, p] * rest[p, b], pivot)
         return given
 
-    def prior(self, prior: syntax.Prior) -> Prior:
+    def prior(self, prior: syntax.PriorLine) -> Prior:
         arguments = tuple(self.constant(argument, "A prior's argument") for argument in prior.law.arguments)
         bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds]
         lower, upper = bounds or (-math.inf, math.inf)
@@ -170,13 +172,14 @@ class _Instantiation:
     def noise(self, call: Call) -> Noise:
         arguments = tuple(map(self.value, call.arguments))
         for position in noise.POSITIVE_ARGUMENTS[call.function]:
-            span, problem = call.arguments[position].span, f"This argument of '{call.function}' is {{:g}}"
+            span = call.arguments[position].span
+            problem = f"This argument of '{call.function}' is {{:g}}"
             if 0 in graph.known_numbers(arguments[position]):
                 raise ModelError(span, problem.format(0) + ".", "It must be positive and finite.")
             self.require(arguments[position], span, problem, "It must be positive and finite.")
         return Noise(call.span, call.function, arguments)
 
-    def event(self, event: syntax.Event, start: float) -> Event:
+    def event(self, event: syntax.EventLine, start: float) -> Event:
         time = self.constant(event.time, "An event's time")
         if time < start:
             raise ModelError(event.time.span, f"This event, at {time:g}, comes before the start, at {start:g}.")
@@ -191,7 +194,8 @@ class _Instantiation:
         return dict(sorted(counts.items()))
 
     def channel(self, reaction: syntax.Reaction) -> Channel:
-        sides, law = (self.counts(reaction.reactants), self.counts(reaction.products)), reaction.law
+        sides = (self.counts(reaction.reactants), self.counts(reaction.products))
+        law = reaction.law
         names = list(self.index)
         written = (syntax.written_side({names[s]: n for s, n in side.items()}) for side in sides)
         make = functools.partial(Channel, reaction.label or " -> ".join(written), reaction.span, *sides)
@@ -219,8 +223,10 @@ class _Instantiation:
             alpha, matrix = law.arguments
             assert isinstance(alpha, Call) and isinstance(matrix, Call)
             return self.phase_type(alpha, matrix)
-        parts, last = [self.clock(part) for part in law.arguments], law.function == "last"
-        if (size := clocks.combined_size(parts, last=last)) > MAX_PHASES:
+        parts = [self.clock(part) for part in law.arguments]
+        last = law.function == "last"
+        size = clocks.combined_size(parts, last=last)
+        if size > MAX_PHASES:
             raise ModelError(
                 law.span, f"This wait needs {size:,} phases; the limit is {MAX_PHASES:,}.", "Use fewer steps."
             )
@@ -231,7 +237,8 @@ class _Instantiation:
         self.require(
             1e-9 - apply("abs", graph.total(entry) - 1.0), alpha.span, "The probabilities in alpha must sum to 1"
         )
-        moves, exits = [], {}
+        moves = []
+        exits = {}
         for i, row in enumerate(matrix.arguments):
             assert isinstance(row, Call)
             rates = {j: self.rate(rate) for j, rate in enumerate(row.arguments) if j != i}
@@ -240,12 +247,13 @@ class _Instantiation:
             rest = leaving - graph.total(moves[i].values())
             remedy = "The diagonal holds minus the total rate of leaving the phase."
             checked = self.require(rest + 1e-9 * leaving, row.span, "This row of S sums to more than zero", remedy)
-            if (rate := apply("max", apply("min", rest, checked), 0.0)) != 0:
+            rate = apply("max", apply("min", rest, checked), 0.0)
+            if rate != 0:
                 exits[i] = rate
         return Clock(len(entry), {i: p for i, p in enumerate(entry) if p != 0}, tuple(moves), exits)
 
 
-def _no_value(prior: syntax.Prior) -> ModelError:
+def _no_value(prior: syntax.PriorLine) -> ModelError:
     name = prior.name.text
     remedy = f"Give it one with --set {name}=..., with params=, or with a line '{name} = ...'."
     return ModelError(prior.name.span, f"'{name}' is estimated, so it has no value to simulate with.", remedy)
@@ -253,7 +261,8 @@ def _no_value(prior: syntax.Prior) -> ModelError:
 
 def _named_apart(channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
     """Parallel channels without labels are numbered."""
-    uses, seen = Counter(channel.name for channel in channels), Counter[str]()
+    uses = Counter(channel.name for channel in channels)
+    seen = Counter[str]()
     named = []
     for channel in channels:
         seen[channel.name] += 1

@@ -65,7 +65,8 @@ def _log1p(x: Value) -> Value:
 
 def _log_rising(x: Value, n: Value) -> Value:
     """ln Γ(x + n) − ln Γ(x), by Stirling's series eight steps up, arranged so that a huge x loses no digits."""
-    low, high = x + 8.0, x + n + 8.0
+    low = x + 8.0
+    high = x + n + 8.0
     steps = log(fold("mul", [(x + float(k)) / (x + n + float(k)) for k in range(8)]))
     return (low - 0.5) * _log1p(n / low) + n * (log(high) - 1.0) + _stirling(high) - _stirling(low) + steps
 

@@ -55,8 +55,10 @@ def _solve_shifted(inflow: dict[int, Phases], shift: Value, right: Phases) -> Ph
     """Solve (shift I − inflow) x = right, and scale x to sum to 1. An M-matrix needs no pivoting."""
     solved: dict[int, tuple[Value, Phases]] = {}  # x[j] = constant + weights on later states
     for j, row in inflow.items():
-        constant, weights = right.get(j, 0.0), dict(row)
-        while (i := min(weights)) < j:
+        constant = right.get(j, 0.0)
+        weights = dict(row)
+        while min(weights) < j:
+            i = min(weights)
             weight = weights.pop(i)
             constant += weight * solved[i][0]
             for later, other in solved[i][1].items():

@@ -1,7 +1,7 @@
 """A model's topology: how its species are wired, whatever the names, rates and waiting times."""
 
 from .language.checker import Definition
-from .language.syntax import Call, Name, walk
+from .language.syntax import Call, Expression, Name, walk
 
 
 def wiring(definition: Definition) -> str:
@@ -10,11 +10,11 @@ def wiring(definition: Definition) -> str:
         [sorted((index[name.text], count) for count, name in side) for side in (reaction.reactants, reaction.products)]
         for reaction in definition.reactions
     ]
-    equations = {
-        index[name]: [
-            node.function if isinstance(node, Call) else index.get(node.text) if isinstance(node, Name) else None
-            for node in walk(line.value)
-        ]
-        for name, line in definition.derivatives.items()
-    }
+
+    def shape(node: Expression) -> str | int | None:
+        if isinstance(node, Call):
+            return node.function
+        return index.get(node.text) if isinstance(node, Name) else None
+
+    equations = {index[name]: list(map(shape, walk(line.value))) for name, line in definition.derivatives.items()}
     return repr((sorted(reactions), sorted(equations.items()), sorted(index[name] for name in definition.races)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .plan import Score
+from .native.plan import Score
 from .schedule import Schedule, Timeline
 from .solver import Scores, Solver
 from .tally import Tally
@@ -90,7 +90,8 @@ class Evaluator:
 
     def one_gradient(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
         """The same for a value and a gradient."""
-        total, size = None, len(vector)
+        total = None
+        size = len(vector)
         seeded = _directions(size).copy()
         seeded[..., 0] = vector
         for solver in self._solvers:

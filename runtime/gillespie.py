@@ -8,10 +8,10 @@ import numpy as np
 from ..base.errors import SojournError
 from . import parts
 from .cache import MachineCode
-from .jump_plan import JumpPlan, JumpTables
 from .layout import LANES, Packed
 from .memory import require_memory
 from .native import workspace as rows
+from .native.jump_plan import JumpPlan, JumpTables
 from .native.workspace import JumpSizes, jump_workspace
 from .threads import Spreader
 
@@ -24,7 +24,9 @@ class PropensityError(Exception):
     """A propensity is negative, infinite or NaN in this state. The caller knows the channels, and says which."""
 
     def __init__(self, run: int, state: np.ndarray, time: float) -> None:
-        self.run, self.state, self.time = run, state, time
+        self.run = run
+        self.state = state
+        self.time = time
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,11 +124,16 @@ class Block:
         work, address = self._workspace.allocate()
         words = work.view(np.int64)
         progress = words[rows.PROGRESS]
-        words[rows.RUN], work[rows.STOP] = -1, np.inf
-        progress[rows.NEXT_RUN], progress[rows.END_RUN], progress[rows.FAILED_LANE] = first, stop, -1
-        drive, watchdog = parts.jump_driver().callable(3), _Watchdog(self, plan)
+        words[rows.RUN] = -1
+        work[rows.STOP] = np.inf
+        progress[rows.NEXT_RUN] = first
+        progress[rows.END_RUN] = stop
+        progress[rows.FAILED_LANE] = -1
+        drive = parts.jump_driver().callable(3)
+        watchdog = _Watchdog(self, plan)
         while not self._abandoned.is_set():
-            progress[rows.STEPS_LEFT], progress[rows.PATH_LENGTH] = STEPS_A_CALL, 0
+            progress[rows.STEPS_LEFT] = STEPS_A_CALL
+            progress[rows.PATH_LENGTH] = 0
             drive(packed.address, address, stop - first)
             if self.record_paths:
                 recorded = work[plan.path_region :].ravel()[: progress[rows.PATH_LENGTH] * columns]
@@ -148,11 +155,13 @@ class _Watchdog:
     """Refuses a run that is past the limit on jumps, or whose pace, not slowing, will take it there."""
 
     def __init__(self, block: Block, plan: JumpPlan) -> None:
-        self.block, self.plan = block, plan
+        self.block = block
+        self.plan = plan
         self.marks: dict[int, tuple[float, float, float]] = {}  # by run: jumps, clock, pace
 
     def check(self, work: np.ndarray) -> None:
-        plan, runs = self.plan, work.view(np.int64)[rows.RUN]
+        plan = self.plan
+        runs = work.view(np.int64)[rows.RUN]
         for lane in np.flatnonzero((runs >= 0) & (work[rows.JUMPS] > min(PROJECT_AFTER / 2, self.block.max_jumps))):
             jumps, clock = work[rows.JUMPS, lane], work[rows.CLOCK, lane]
             earlier, then, old_pace = self.marks.get(runs[lane], (0.0, plan.start, np.inf))

@@ -61,7 +61,7 @@ def product(apply: Apply, a: Interval, b: Interval) -> Interval:
     return _corners(apply, "mul", a, b)
 
 
-def quotient(apply: Apply, a: Interval, b: Interval) -> Interval:
+def ratio(apply: Apply, a: Interval, b: Interval) -> Interval:
     low, high = _corners(apply, "div", a, b)
     pole = apply("sqrt", 0.0 - apply("positive", 0.0 - b[0] * b[1]))  # NaN if the divisor changes sign
     return low + pole, high + pole

@@ -48,14 +48,14 @@ def _power_partials(apply: Apply, value: Any, base: Any, exponent: Any) -> tuple
 
 
 def _species_power(base: Any, exponent: Any) -> Any:
-    return np.power(np.where(exponent % 1 == 0, base, np.maximum(base, 0)), exponent)
+    return np.where((base < 0) & (exponent % 1 != 0), 0.0, np.power(base, exponent))
 
 
 _TABLE = (
     Operation("add", 2, np.add, operator.add, intervals.rising("add"), spelling="+"),
     Operation("sub", 2, np.subtract, operator.sub, intervals.difference, spelling="-"),
     Operation("mul", 2, np.multiply, operator.mul, intervals.product, spelling="*"),
-    Operation("div", 2, np.divide, operator.truediv, intervals.quotient, spelling="/"),
+    Operation("div", 2, np.divide, operator.truediv, intervals.ratio, spelling="/"),
     Operation("neg", 1, np.negative, operator.neg, intervals.negation, spelling="neg"),
     Operation(
         "exp",

@@ -133,9 +133,11 @@ class Prior:
     @functools.cached_property
     def _truncated(self) -> tuple[_Tails, float, float, float]:
         """The family's tails, the mass cut off below and above, and the mass between."""
-        tails, (lower, upper) = _tails(self.family, self.arguments[0], self.arguments[-1]), self.support
+        tails = _tails(self.family, self.arguments[0], self.arguments[-1])
+        (lower, upper) = self.support
         with np.errstate(divide="ignore"):
-            below, above = float(tails.below(lower)), float(tails.above(upper))
+            below = float(tails.below(lower))
+            above = float(tails.above(upper))
             mass = tails.below(upper) - below if below < above else tails.above(lower) - above
         if not mass > 1e-290:
             raise SojournError(f"The prior {self} has no mass between its bounds.")
@@ -143,10 +145,13 @@ class Prior:
 
     def _quantile(self, lower_share: np.ndarray, upper_share: np.ndarray) -> np.ndarray:
         tails, below, above, mass = self._truncated
-        low, high = below + mass * lower_share, above + mass * upper_share
-        values, is_low = np.empty_like(low), low < high
+        low = below + mass * lower_share
+        high = above + mass * upper_share
+        values = np.empty_like(low)
+        is_low = low < high
         with np.errstate(divide="ignore", over="ignore"):
-            values[is_low], values[~is_low] = tails.from_below(low[is_low]), tails.from_above(high[~is_low])
+            values[is_low] = tails.from_below(low[is_low])
+            values[~is_low] = tails.from_above(high[~is_low])
         return np.clip(values, *self.support)
 
     def quantile(self, share: Any) -> np.ndarray:

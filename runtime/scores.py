@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .plan import Score
+from .native.plan import Score
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from ..base.errors import SojournError
 from . import parts, sparsity
 from .layout import LANES, ROW_BYTES, Packed, address
 from .memory import require_memory
+from .native.plan import Plan, Score, Sparsity, Status
 from .native.workspace import SolverSizes, solver_workspace
-from .plan import Plan, Score, Sparsity, Status
 from .schedule import Schedule
 from .threads import Spreader
 
@@ -75,7 +75,8 @@ class _Driver:
     def __init__(
         self, schedule: Schedule, scores: Scores | None, tolerance: float, width: int, pattern: Sparsity | None = None
     ) -> None:
-        program, tapes = schedule.program, schedule.program.tapes
+        program = schedule.program
+        tapes = schedule.program.tapes
         dual = width == 2
         self.sizes = _sizes(schedule, scores, width, pattern)
         self._workspace, regions = solver_workspace(self.sizes)
@@ -225,13 +226,16 @@ class Solver:
             return
         stiff = np.flatnonzero(statuses == Status.UNSOLVED)
         if stiff.size:
-            new_results, new_statuses = results[stiff], statuses[stiff]
+            new_results = results[stiff]
+            new_statuses = statuses[stiff]
             self._with_implicit_method().run(inputs[stiff], new_results, new_statuses)
-            results[stiff], statuses[stiff] = new_results, new_statuses
+            results[stiff] = new_results
+            statuses[stiff] = new_statuses
 
     def _with_implicit_method(self) -> _Driver:
         """It is planned and compiled only once a lane needs it."""
-        driver, program = self._driver, self._schedule.program
+        driver = self._driver
+        program = self._schedule.program
         if not driver.sizes.matrix:
             columns = sparsity.probe(program.kernel.code(), program.table, program.tapes.registers, program.states)
             pattern = sparsity.plan_elimination(sparsity.with_slopes(columns) if driver.sizes.width == 2 else columns)

@@ -9,7 +9,7 @@ import numpy as np
 from ..base.errors import SojournError
 from .cache import MachineCode
 from .layout import LANES, address, aligned_rows, flattened
-from .plan import Sparsity
+from .native.plan import Sparsity
 
 MAX_UPDATES = 20_000_000
 
@@ -42,7 +42,10 @@ def plan_elimination(columns: list[set[int]]) -> Sparsity:
     for column, rows in enumerate(columns):
         for row in sorted(rows):
             by_colour[colour[column]] += slot.setdefault((row, column), len(slot)), row, column
-    pivots, lower, upper, updated = [], [], [], []
+    pivots = []
+    lower = []
+    upper = []
+    updated = []
     for pivot, below, beside in _markowitz_order(columns):
         pivots.append(pivot)
         lower.append([word for row in below for word in (slot[row, pivot], row)])

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from .plan import REASONS, Status
+from .native.plan import REASONS, Status
 
 
 class Tally:

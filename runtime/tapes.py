@@ -11,7 +11,7 @@ import numpy as np
 # An instruction is (opcode, target, a, b). For an operation, the last three are registers. These three move values.
 LOAD = -1  # from row a of the source
 STORE = -2  # register a, to row `target` of the destination
-NUMBER = -3  # from entry a of the numbers
+LOAD_NUMBER = -3  # from entry a of the numbers
 
 TIME_REGISTER = 0
 FIRST_DATUM_REGISTER = 1  # a reading's data are put here before its readout

@@ -29,7 +29,8 @@ class Spreader:
     def run(self, work: Callable[[int, int], None], count: int, workers: int | None) -> None:
         """Call work(first, end) on pieces that cover range(count)."""
         threads = worker_count(workers) if count * self._item_seconds > WORTH_A_THREAD else 1
-        cursor, lock = 0, threading.Lock()
+        cursor = 0
+        lock = threading.Lock()
 
         def drain() -> None:
             nonlocal cursor
@@ -37,7 +38,8 @@ class Spreader:
                 while cursor < count:
                     with lock:
                         size = min(PIECE_SECONDS / self._item_seconds, (count - 1) // threads)
-                        first, cursor = cursor, min(count, cursor + LANES * (int(size) // LANES + 1))
+                        first = cursor
+                        cursor = min(count, cursor + LANES * (int(size) // LANES + 1))
                         end = cursor
                     if end > first:
                         began = time.perf_counter()

@@ -14,9 +14,9 @@ _PACKAGE = Path(__file__).parents[1]
 _MODULES = {
     "compiler/codegen": "derivation rendering unrolled",
     "compiler/equations": "kinds",
-    "runtime": "jump_plan layout operations parts plan tapes",
-    "runtime/native": "driver dual explicit implicit interpreter jump_driver lanes pointers randoms scoring "
-    "sparse_jumps stepping tableaus vector workspace",
+    "runtime": "layout operations parts tapes",
+    "runtime/native": "driver dual explicit implicit interpreter jump_driver jump_plan lanes plan pointers randoms "
+    "scoring sparse_jumps stepping tableaus vector workspace",
 }
 SOURCES = (
     *(f"{folder}/{name}.py" for folder, names in _MODULES.items() for name in names.split()),

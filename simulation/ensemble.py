@@ -39,7 +39,9 @@ class Request:
 class Ensemble:
     def __init__(self, layer: HiddenLayer, *, unrolled: bool = True) -> None:
         refuse_differential_equations(layer.network, "ssa")
-        self.layer, self.network, self.system = layer, layer.network, counters(layer)
+        self.layer = layer
+        self.network = layer.network
+        self.system = counters(layer)
         self.engine, self._coefficients = jump_engine(self.system, unrolled=unrolled)
         self.counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
         self._spreader = Spreader()
@@ -67,7 +69,8 @@ class Ensemble:
             changes = (without_time[1:] != without_time[:-1]).any(axis=1)
             ends = (table[1:, 1] == request.times[-1]) & (table[1:, 1] > table[:-1, 1])
             table = table[np.append(True, changes | ends)]
-            run, time = table[:, 0].astype(int), table[:, 1]
+            run = table[:, 0].astype(int)
+            time = table[:, 1]
             states = dict(zip(block.watched, table[:, 2:].T, strict=True))
             given = (inputs[run] if len(inputs) > 1 else inputs).T
             values = graph.compute([*request.outputs.values()], inputs=given, states=states, time=time)
@@ -106,14 +109,17 @@ class Ensemble:
                 runs = np.arange(len(block.states))
                 block.paths.append(np.column_stack([runs, np.full(len(runs), time), block.states[:, block.watched]]))
 
-        start, done, times = self.network.start, 0, block.times
+        start = self.network.start
+        done = 0
+        times = block.times
         for event in [*(event for event in self.network.events if event.time <= times[-1]), None]:
             end, upto = (event.time, int(np.searchsorted(times, event.time))) if event else (times[-1], len(times))
             mark(start)
             block.advance(start, end, range(done, upto), int(random.integers(2**63)))
             if event:
                 self._apply(event, block.states, inputs, random)
-            start, done = end, upto
+            start = end
+            done = upto
         mark(start)
 
     def _check_initial(self, request: Request) -> None:
@@ -132,7 +138,8 @@ class Ensemble:
                 )
 
     def _start(self, request: Request, part: slice, inputs: np.ndarray) -> np.ndarray:
-        network, runs = self.network, part.stop - part.start
+        network = self.network
+        runs = part.stop - part.start
         sizes = np.empty((runs, len(self.layer.pools)))
         given = [network.species.index(name) for name in request.initial]
         sizes[:] = graph.evaluate([0.0 if p in given else pool.size for p, pool in enumerate(self.layer.pools)], inputs)
@@ -199,7 +206,8 @@ class Ensemble:
         stages = [self.system.of_state[i] for i in self.layer.pools[s].states if i in self.system.of_state]
         if not stages or not counts.any():
             return
-        others, left = states[:, stages].sum(axis=1).astype(np.int64), counts.astype(np.int64)
+        others = states[:, stages].sum(axis=1).astype(np.int64)
+        left = counts.astype(np.int64)
         if others.max() >= 1e9:
             raise ModelError(event.span, "An event can draw from at most a billion individuals that have stages.")
         for column in stages:

@@ -105,13 +105,15 @@ class WaitingTime(Shown):
 
     def _occupancy(self, times: Any, weights: np.ndarray) -> Any:
         """start · exp(S t) · weights, with an absorbing phase last. No term is negative, so none cancels."""
-        times, size = np.asarray(times, float), len(self.start) + 1
+        times = np.asarray(times, float)
+        size = len(self.start) + 1
         require_memory(32 * size * (size + times.size), f"The waiting time of '{self.name}' at {times.size:,} times")
         rate = self._leaving.max() or 1.0
         jump = np.diag(np.append(1 - self._leaving / rate, 1))
         jump[:-1] += np.column_stack([self.moves.toarray(), self._exit]) / rate
         part, whole = np.modf(np.nan_to_num(times.ravel() * rate).clip(0, 2.0**62))
-        powers, step = [np.append(self.start, 0)], np.eye(size)
+        powers = [np.append(self.start, 0)]
+        step = np.eye(size)
         for term in range(1, SERIES_TERMS):
             powers.append(powers[-1] @ jump / term)
             step = np.eye(size) + jump @ step / (SERIES_TERMS - term)
@@ -120,7 +122,8 @@ class WaitingTime(Shown):
         while whole.any():  # the whole units of time, by their binary digits
             step /= step.sum(axis=1, keepdims=True)
             rows[whole % 2 == 1] @= step
-            step, whole = step @ step, whole // 2
+            step = step @ step
+            whole = whole // 2
         return np.select([times >= 0, times < 0], [(rows @ weights).reshape(times.shape), 0.0], np.nan)[()]
 
     def pdf(self, times: Any) -> Any:
@@ -133,21 +136,25 @@ class WaitingTime(Shown):
 
     def draw(self, count: int, *, seed: int | None = None) -> np.ndarray:
         """Random waits. One that never ends is infinite."""
-        random, size = np.random.default_rng(checked_seed(seed)), len(self.start)
+        random = np.random.default_rng(checked_seed(seed))
+        size = len(self.start)
         ways = sparse.hstack([self.moves, self._exit[:, None]]).tocsr()
         # Phase i owns the stretch from i to i + 1, cut in proportion to its ways out.
         source = np.repeat(np.arange(size), np.diff(ways.indptr))
         shares = np.cumsum(ways.data / self._leaving[source])
         edges = source + shares - np.append(0, shares)[ways.indptr[source]]
-        phase, waits = random.choice(size, count, p=self.start / self.start.sum()), np.zeros(count)
+        phase = random.choice(size, count, p=self.start / self.start.sum())
+        waits = np.zeros(count)
         waiting = np.arange(count)
         while waiting.size:
             waits[waiting[~self._can_end[phase]]] = np.inf
-            waiting, phase = waiting[self._can_end[phase]], phase[self._can_end[phase]]
+            waiting = waiting[self._can_end[phase]]
+            phase = phase[self._can_end[phase]]
             waits[waiting] += random.standard_exponential(len(phase)) / self._leaving[phase]
             way = np.searchsorted(edges, phase + random.random(len(phase)))
             phase = ways.indices[way.clip(ways.indptr[phase], ways.indptr[phase + 1] - 1)]
-            waiting, phase = waiting[phase < size], phase[phase < size]
+            waiting = waiting[phase < size]
+            phase = phase[phase < size]
         return waits
 
     def card(self) -> Card:

@@ -89,13 +89,16 @@ class Simulation:
     def moments(self) -> "pd.DataFrame":
         if self._runs < 2:
             raise SojournError("Sample variances need at least 2 runs.")
-        sums, products, shift = 0.0, 0.0, None
+        sums = 0.0
+        products = 0.0
+        shift = None
         for block in self.ensemble.samples(self._request(outputs={name: self.values[name] for name in self.columns})):
             values = np.stack(block).transpose(2, 0, 1)  # (times, outputs, runs)
             # Sums about the first block's mean lose no digits to cancellation.
             shift = values.mean(axis=2, keepdims=True) if shift is None else shift
             values = np.subtract(values, shift, order="C")
-            sums, products = sums + values.sum(axis=2, keepdims=True), products + values @ values.transpose(0, 2, 1)
+            sums = sums + values.sum(axis=2, keepdims=True)
+            products = products + values @ values.transpose(0, 2, 1)
         means = shift + np.divide(sums, self._runs)
         covariances = (products - sums * np.swapaxes(sums, 1, 2) / self._runs) / (self._runs - 1)
         statistics = all_statistics(self.columns)

@@ -47,8 +47,8 @@ def network_text(counts, channels, uniform):
     return "\n".join(lines)
 
 
-def network_moments(counts, channels, uniform, time):
-    """The species' means and covariance matrix, from the linear system of first and raw second moments."""
+def moment_system(counts, channels, uniform):
+    """The linear system of the hidden states' means and covariances, its start, and which states each species has."""
     owner, sizes, jumps = list(range(len(counts))), dict(enumerate(counts)), []
     for source, products, rate, steps in channels:
         if source is None:
@@ -69,7 +69,13 @@ def network_moments(counts, channels, uniform, time):
         mean += size * shares
         covariance += size * (np.diag(shares) - np.outer(shares, shares))
     system = np.block([[drift, np.zeros((n, n * n))], [noise, np.kron(drift, np.eye(n)) + np.kron(np.eye(n), drift)]])
-    solved, totals = expm(system * time) @ np.append(mean, covariance), owner == np.arange(len(counts))[:, None]
+    return system, np.append(mean, covariance), owner == np.arange(len(counts))[:, None]
+
+
+def network_moments(counts, channels, uniform, time):
+    """The species' means and covariance matrix."""
+    system, start, totals = moment_system(counts, channels, uniform)
+    solved, n = expm(system * time) @ start, totals.shape[1]
     return totals @ solved[:n], totals @ solved[n:].reshape(n, n) @ totals.T
 
 

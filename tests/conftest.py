@@ -17,6 +17,13 @@ def reference():
     return folder
 
 
+@pytest.fixture(params=range(1, 18))
+def solved_network(request):
+    """A model file beside a table of its moments, which an independent forward solver gave to 1e-10."""
+    (path,) = (Path(__file__).parent / "networks").glob(f"{request.param:02}_*.sj")
+    return path
+
+
 @pytest.fixture(scope="session")
 def examples():
     return Path(__file__).parents[1] / "examples"

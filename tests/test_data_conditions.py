@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sojourn
 from sojourn.base.errors import SojournError, SojournWarning
+from sojourn.base.options import CountOptions
 from sojourn.inference.data import Measurements, read_data
 
 SUMMARY = "time,statistic,variable,other,value,error"
@@ -17,7 +19,9 @@ def frame(text):
 
 def conditions(*texts, observables=("X", "Y"), parameters=("dose",), noisy=False, **options):
     data = read_data([frame(text) for text in texts])
-    return data.conditions(observables=observables, parameters=parameters, noisy=noisy, **options)
+    if noisy:
+        return data.measurements(observables, parameters)
+    return data.statistics(observables, parameters, CountOptions(**options))
 
 
 def test_a_parameter_column_splits_counts():
@@ -42,7 +46,7 @@ def test_order_of_rows_and_columns_changes_nothing(columns):
     table = pd.DataFrame({"replicate": np.repeat(range(30), 3), "time": [0, 1, 2] * 30})
     table[["X", "Y"]] = rng.poisson(2, (90, 2))
     records = [
-        read_data(copy).conditions(observables=("Y", "X"), parameters=(), noisy=False)[0]
+        read_data(copy).statistics(("Y", "X"), (), CountOptions())[0]
         for copy in (table[columns], table[columns[::-1]].sample(frac=1, random_state=1))
     ]
     assert records[0].variables[:5] == (("Y",), ("X",), ("Y", "Y"), ("X", "X"), ("Y", "X"))
@@ -82,11 +86,11 @@ def test_a_single_count_is_left_out():
 
 def test_models_of_a_sweep_share_read_only_records():
     data = read_data(frame("time,X,dose 1,1,1 1,3,1"))
-    records = data.conditions(observables=("X",), parameters=("dose", "a"), noisy=False)
-    assert data.conditions(observables=("X",), parameters=("b", "dose"), noisy=False) is records
-    assert data.conditions(observables=("X",), parameters=("dose",), noisy=False, fraction=0.5)[0].value[0] == 4
+    records = data.statistics(("X",), ("dose", "a"), CountOptions())
+    assert data.statistics(("X",), ("b", "dose"), CountOptions()) is records
+    assert data.statistics(("X",), ("dose",), CountOptions(fraction=0.5))[0].value[0] == 4
     with pytest.raises(SojournError, match="'dose' is not"):
-        data.conditions(observables=("X",), parameters=(), noisy=False)
+        data.statistics(("X",), (), CountOptions())
     with pytest.raises(ValueError, match="read-only"):
         records[0].clones.counts[0] = 0
 
@@ -108,7 +112,6 @@ def test_models_of_a_sweep_share_read_only_records():
         ("time,X 1,1 1,1", {"min_error": -1}, "minimum error"),
         ("time,X 1,1 1,1", {"fraction": 20}, "at most 1"),
         ("time,X 1,1 1,1", {"fraction": {"Z": 0.2}}, "'Z' is not an observable"),
-        ("time,X 1,1 1,1", {"fraction": 0.2, "noisy": True}, "apply to counts"),
         (f"{SUMMARY} 1,mean,X,,1,1 2,mean,X,,1,0", {}, "row 3, column 'error'.*zero.*--min-error"),
         (f"{SUMMARY} 1,mean,X,,1,1 2,mean,X,,1,", {"min_error": 1}, "row 3, column 'error'.*missing"),
         (f"{SUMMARY} 1,mean,X,,1,", {}, "needs standard errors"),
@@ -123,3 +126,8 @@ def test_models_of_a_sweep_share_read_only_records():
 def test_mistakes_are_named(text, options, message):
     with pytest.raises(SojournError, match=message):
         conditions(text, **options)
+
+
+def test_options_for_counts_are_refused_with_measurements():
+    with pytest.raises(SojournError, match="apply to counts"):
+        sojourn.parse("species X = 1\nobserve X ~ normal(X, 1)").likelihood(frame("time,X 1,1 1,1"), fraction=0.2)

@@ -8,6 +8,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from sojourn.base.errors import SojournError, SojournWarning
 from sojourn.inference.data import Data, read_data, read_table
@@ -74,7 +76,7 @@ MESSY = {
 def test_messy_file_is_the_clean_file(saved, variant):
     data = read_data(saved(MESSY[variant], "messy.txt"))
     assert data.digest == read_data(saved(CLEAN)).digest
-    (record,) = data.conditions(observables=("X", "µ"), parameters=(), noisy=True)
+    (record,) = data.measurements(("X", "µ"), ())
     np.testing.assert_array_equal(record.time, [0, 0, 2.5, 2.5])
     np.testing.assert_array_equal(record.values, [[1, 0], [1, 0], [4, np.nan], [1200, 3]])
 
@@ -123,6 +125,25 @@ def test_bad_file_is_refused_by_name(saved, content):
 @pytest.mark.parametrize("content", ["time;X\n0,5;1,234", "time;X\n0.5;1.234", "time,X\n0,1.234"])
 def test_other_cells_settle_the_decimal_mark(saved, content):
     assert read_data(saved(content)).to_frame()["X"].tolist() == [1.234]
+
+
+@given(
+    name=st.text("µ°αγé€–’×细胞Ãx", min_size=1, max_size=4).map("{}1".format),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    rows=st.sampled_from([1, 3000]),
+)
+def test_text_is_decoded_as_it_was_saved(tmp_path_factory, name, encoding, rows):
+    content = ("time,X,replicate\n" + "0,1,a\n" * rows + f"1,1,{name}\n").encode(encoding, errors="ignore")
+    path = tmp_path_factory.getbasetemp() / "encoded.csv"
+    path.write_bytes(content)
+    # A few pairs of Windows-1252 letters are UTF-8 too, and that reading comes first.
+    assume(encoding != "cp1252" or content.decode("utf-8", "ignore").encode() != content or content.isascii())
+    assert str(read_data(path).to_frame()["replicate"].iloc[-1]) == content.decode(encoding).split(",")[-1].strip()
+
+
+def test_notes_in_an_unknown_encoding_do_no_harm(saved):
+    content = with_column("notes", ["", "", "、", ""]).replace("µ", "Y").encode("shift_jis")
+    assert read_data(saved(content)).digest == read_data(saved(CLEAN.replace("µ", "Y"))).digest
 
 
 def test_only_local_files_and_frames_are_read(tmp_path):
@@ -212,9 +233,10 @@ def test_printing_keeps_text_as_text(saved):
 
 def test_a_fit_needs_neither_pandas_nor_scipy(saved):
     script = (
-        "import pickle, sys; from sojourn.api.data import read_data;"
+        "import pickle, sys; from sojourn import read_data;"
+        "from sojourn.base.options import CountOptions;"
         "data = pickle.loads(pickle.dumps(read_data(sys.argv[1])));"
-        "data.conditions(observables=('X',), parameters=(), noisy=False);"
+        "data.statistics(('X',), (), CountOptions());"
         "sys.exit(bool({'pandas', 'scipy'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script, saved("time,X\n0,1\n0,2")], check=True)

@@ -5,8 +5,8 @@ from scipy import stats
 from scipy.special import logsumexp, ndtr
 
 import sojourn
-from sojourn.inference.samplers import nested_importance as default
-from sojourn.inference.samplers.draws import Target
+from sojourn.inference.likelihood.target import Target
+from sojourn.inference.samplers import nested_importance
 
 CUBE = {
     "constant": (2, lambda u: np.full(len(u), -3.0), -3.0),
@@ -17,12 +17,12 @@ CUBE = {
 }
 
 
-@pytest.mark.parametrize("effort", [default.ONE_FIT, default.IN_A_SWEEP], ids=["fit", "sweep"])
+@pytest.mark.parametrize("effort", [nested_importance.ONE_FIT, nested_importance.IN_A_SWEEP], ids=["fit", "sweep"])
 @pytest.mark.parametrize("name", CUBE)
 def test_known_integrals(name, effort):
     size, function, wanted = CUBE[name]
     target = Target(size, *[lambda z: function(ndtr(z))] * 2)
-    draws, _ = default.sample(target, effort, np.random.default_rng(1))
+    draws, _ = nested_importance.sample(target, effort, np.random.default_rng(1))
     assert abs(draws.log_evidence - wanted) < 4 * draws.error < 0.2
 
 

@@ -18,13 +18,12 @@ def test_random_networks_agree_with_the_exact_moments(network):
     assert_sampled(np.column_stack([*found.values()]), means, covariance.diagonal())
 
 
-@pytest.mark.parametrize("number", range(1, 18))
-def test_reference_networks_agree_with_their_moments(reference, number):
-    (path,) = (reference / "networks").glob(f"{number:02}_*.sj")
+def test_solved_networks_agree_with_their_moments(solved_network):
+    path = solved_network
     lines = [line for line in path.read_text().splitlines() if not line.startswith(("var(", "cov("))]
     model = sojourn.parse("\n".join(lines))
     times = model.layer().network.start + np.array([0, 1.5, 4])
-    runs, exact = model.simulate(times, runs=4000, seed=number), model.moments(times)
+    runs, exact = model.simulate(times, runs=4000, seed=int(path.name[:2])), model.moments(times)
     for name in model.observables:
         assert_sampled(runs[name], statistic(exact, "mean", name), statistic(exact, "variance", name))
 

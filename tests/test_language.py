@@ -1,7 +1,7 @@
-import contextlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -77,13 +77,33 @@ PIECES = [*"()[],=~'@+-*/^:#\n\n\n", "->", "<->", "X", "Y", "k", "t", "0", "2", 
 PIECES += ["species", "vary", "in", "1..3", "if", "==", "observe", "at", "race", "start", "phasetype(", "first("]
 
 
-@given(st.lists(st.tuples(st.integers(0, 200), st.integers(0, 3), st.sampled_from(PIECES)), min_size=1, max_size=3))
-def test_a_damaged_model_is_read_or_refused_with_its_place(edits):
-    text = "species X = 1, Y = 0\nk ~ uniform(0, 1)\nX -> Y @ erlang(k, 2)\nat 1: X = 2\nobserve T = X + Y"
-    for place, length, piece in edits:
-        text = f"{text[: place % len(text)]} {piece} {text[place % len(text) + length :]}"
-    with contextlib.suppress(sojourn.ModelError):
-        assert all(model.species and repr(model) for model in sojourn.parse_space(text))
+LINES = ["species X = 1, Y = 0", "k ~ uniform(0, 1)", "X -> Y @ erlang(k, 2)", "at 1: X = 2", "observe T = X + Y"]
+
+
+def test_a_damaged_model_is_read_or_refused_with_its_place():
+    random = np.random.default_rng(0)
+    read = refused = 0
+    for _ in range(4000):
+        text = "\n".join(LINES)
+        for _ in range(random.integers(1, 3)):
+            place = random.integers(len(text))
+            text = f"{text[:place]} {random.choice(PIECES)} {text[place + random.integers(4) :]}"
+        try:
+            assert all(model.species and repr(model) for model in sojourn.parse_space(text))
+            read += 1
+        except sojourn.ModelError as error:
+            assert error.column <= len(text.split("\n")[error.line - 1]) + 1
+            refused += 1
+    assert read >= 20 and refused >= 2000
+
+
+@given(st.data())
+def test_spacing_comments_and_the_order_of_lines_change_nothing(data):
+    gap = st.sampled_from([" ", "  ", "\t", "\u00a0"])
+    ending = st.sampled_from(["\n", "\r\n", " # X -> 0 @ (\n", "\n\n \n"])
+    lines = data.draw(st.permutations(LINES))
+    text = "".join("".join(data.draw(gap) + word for word in line.split()) + data.draw(ending) for line in lines)
+    assert sojourn.parse(text).digest == sojourn.parse("\n".join(LINES)).digest
 
 
 def test_deep_nesting_is_refused_and_a_long_sum_is_not():
@@ -120,6 +140,14 @@ def test_members_drop_what_they_do_not_use():
 def test_the_reference_spaces_have_their_sizes(reference):
     assert sojourn.load_space(reference / "lineage/space.sj").headline() == "9,375 members in 3 topologies"
     assert len(sojourn.load_space(*(reference / "cd44").glob("*.sj"))) == 976
+
+
+def test_a_space_has_the_members_that_counting_gives():
+    space = sojourn.parse_space(
+        "vary a, b, c in 1..9\nvary both in no, yes\nrequire a <= b\nspecies X = 1\n"
+        "X -> 0 @ erlang(1, a)\nX -> 0 @ erlang(1, b)\nX -> 2 X @ erlang(1, c) if both == yes"
+    )
+    assert space.headline() == f"{45 + 45 * 9} members in 2 topologies"
 
 
 @pytest.mark.parametrize("ranges", ["a, b, c in 1..101", "a, b, c in 1..999999999"])

@@ -9,9 +9,8 @@ from scipy.linalg import expm
 import sojourn
 
 
-@pytest.mark.parametrize("number", range(1, 18))
-def test_reference_networks(reference, number):
-    (path,) = (reference / "networks").glob(f"{number:02}_*.sj")
+def test_solved_networks(solved_network):
+    path = solved_network
     wanted, model = pd.read_csv(path.with_suffix(".csv"), keep_default_na=False), sojourn.load(path)
     for options, limit in (({}, 1e-5), ({"tolerance": 1e-10}, 1e-9)):
         both = model.moments(wanted["time"].unique(), **options).merge(wanted, on=[*wanted.columns[:4]])

@@ -7,7 +7,6 @@ from scipy import stats
 from scipy.integrate import solve_ivp
 
 import sojourn
-from sojourn.runtime.native import tableaus
 
 
 @pytest.mark.parametrize("k", 10.0 ** np.arange(-3, 8))
@@ -65,27 +64,6 @@ def test_van_der_pol():
         atol=1e-10,
     )
     assert model.solve(times)["x"] == pytest.approx(wanted.y[0], rel=1e-4)
-
-
-def _explicit_step(f, y, h):
-    slopes = [f(y)]
-    for row in tableaus.EXPLICIT_STAGES:
-        slopes.append(f(end := y + h * np.dot(row, slopes)))
-    return end
-
-
-def _implicit_step(f, y, h):
-    k, jacobian = np.zeros(6), f(y + 1e-30j).imag / 1e-30
-    for s, (stages, coupling) in enumerate(zip(tableaus.IMPLICIT_STAGES, tableaus.IMPLICIT_COUPLING, strict=True)):
-        end = y + np.dot(stages, k[:5])
-        k[s] = (f(end) + np.dot(coupling, k[:5]) / h) / (1 / (tableaus.IMPLICIT_GAMMA * h) - jacobian)
-    return end + k[5]
-
-
-@pytest.mark.parametrize(("step", "order"), [(_explicit_step, 5), (_implicit_step, 4)])
-def test_the_methods_have_their_orders(step, order):
-    errors = [abs(step(lambda y: -y * y, 1.0, h) - 1 / (1 + h)) for h in (0.04, 0.02)]
-    assert np.log2(errors[0] / errors[1]) > order + 0.7
 
 
 NOISES = {

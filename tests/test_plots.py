@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 from scipy import stats
 from typer.testing import CliRunner
 
@@ -66,23 +67,58 @@ def test_a_report_never_replaces_a_store(ranking, tmp_path):
         sojourn.report(ranking, tmp_path / "r.db")
 
 
+@pytest.fixture
+def saved_figures(monkeypatch):
+    figures, save = [], Figure.savefig
+
+    def remember(figure, *arguments, **options):
+        figures.append(figure)
+        save(figure, *arguments, **options)
+
+    monkeypatch.setattr(Figure, "savefig", remember)
+    return figures
+
+
+def is_drawn(ax):
+    """A panel that failed holds one message, and nothing else."""
+    return ax.has_data() or len(ax.texts) > 1
+
+
 @pytest.mark.parametrize(
-    "line",
+    ("line", "panels"),
     [
-        "compile tcell.sj",
-        "simulate tcell.sj --times 0:9:4 --set d=0.1,l=0.1",
-        "simulate tcell.sj --times 0:9:4 --set d=0.1,l=0.1 --method ssa --runs 30",
-        "simulate tcell.sj --times 30 --set d=0.1,l=0.1 --method ssa --runs 3 --paths",
-        "summarize tcell_counts.csv",
-        "fit yeast.sj --data yeast.csv",
-        "select tcell.sj --data tcell_counts.csv",
+        ("compile tcell.sj", 2),
+        ("compile tcell.sj --set d=0.1,l=0.1", 3),
+        ("simulate tcell.sj --times 0:9:4 --set d=0.1,l=0.1", 3),
+        ("simulate tcell.sj --times 0:9:4 --set d=0.1,l=0.1 --method ssa --runs 30", 4),
+        ("simulate tcell.sj --times 30 --set d=0.1,l=0.1 --method ssa --runs 3 --paths", 2),
+        ("summarize tcell_counts.csv", 3),
+        ("fit yeast.sj --data yeast.csv", 3),
+        ("select tcell.sj --data tcell_counts.csv", 1),
     ],
 )
-def test_commands_draw(line, examples, tmp_path, monkeypatch):
+def test_commands_draw_every_panel(line, panels, examples, tmp_path, monkeypatch, saved_figures):
     monkeypatch.chdir(examples)
-    assert (
-        not CliRunner()
-        .invoke(app, [*line.split(), "--plot", str(tmp_path / "p.png")], catch_exceptions=False)
-        .exit_code
-    )
-    assert pyplot.imread(tmp_path / "p.png").std() > 0.02
+    done = CliRunner().invoke(app, [*line.split(), "--plot", str(tmp_path / "p.png")], catch_exceptions=False)
+    assert not done.exit_code and pyplot.imread(tmp_path / "p.png").std() > 0.02
+    (figure,) = saved_figures
+    assert [is_drawn(ax) for ax in figure.axes] == [True] * panels
+
+
+def test_the_report_draws_every_panel(ranking, tmp_path, saved_figures):
+    sojourn.report(ranking, tmp_path / "r.html")
+    panels = [ax for figure in saved_figures for ax in figure.axes if ax.get_visible()]
+    assert len(panels) > 15 and all(map(is_drawn, panels))
+
+
+def test_a_panel_that_cannot_be_drawn_says_why():
+    _, failed, waits = plots.model_figure(sojourn.parse("species X = 1\nX -> 0 @ erlang(1, 500)")).axes
+    assert not is_drawn(failed) and "too large" in failed.texts[0].get_text() and is_drawn(waits)
+
+
+def test_the_report_repeats_the_balance_and_colours_a_misfit(examples, tmp_path):
+    space = sojourn.load_space(examples / "tcell_space.sj").where(n=1, m=1)
+    sojourn.select(space, examples / "tcell_counts.csv", errors="independent", balance="path", out=tmp_path / "r.db")
+    page = BeautifulSoup(sojourn.report(tmp_path / "r.db", tmp_path / "r.html").read_text(), "html.parser")
+    assert "--errors independent --balance path" in page.get_text()
+    assert "does not fit" in page.find(class_="bad").get_text() and not page.find(class_="good")

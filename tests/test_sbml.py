@@ -2,6 +2,7 @@ import libsbml
 import numpy as np
 import pandas as pd
 import pytest
+from answers import assert_sampled, master_equation
 
 import sojourn
 
@@ -91,6 +92,13 @@ def test_a_reversible_reaction_is_noisy_in_both_directions(tmp_path):
     built.reaction("cell * (k * A - k * B / cell)", Reversible=True)
     moments = built.load(tmp_path).moments([50]).query("variable == 'B'")
     assert moments["value"].tolist() == pytest.approx([5, 2.5], rel=1e-5)
+
+
+def test_runs_of_an_imported_model_agree_with_the_master_equation(tmp_path):
+    built = Builder()
+    built.reaction("k * A^2 / (1 + A)")
+    runs = built.load(tmp_path).simulate([3], runs=10_000, seed=1)["A"]
+    assert_sampled(runs, *master_equation(10, 10, [(-1, lambda n: 0.7 * (n / 2) ** 2 / (1 + n / 2))], 3))
 
 
 def test_timed_events(tmp_path):

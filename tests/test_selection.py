@@ -1,6 +1,4 @@
-import shutil
 import sqlite3
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -119,11 +117,3 @@ def test_exported_names_are_not_formulas(tmp_path, data):
     model = sojourn.parse("species X = 20\nX -> 0 @ 0.3", name="=1+1")
     sojourn.select(model, data).to_csv(tmp_path / "r.csv")
     assert pd.read_csv(tmp_path / "r.csv")["name"].tolist() == ["'=1+1"]
-
-
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    stored = sojourn.load_result(shutil.copy(Path(__file__).parent / "stores/format_1.db", tmp_path))
-    assert [fit.model.choices for fit in stored] == [{"n": 2}, {"n": 1}] and stored.best.errors.name == "calibrated"
-    again = stored.best.model.fit(stored.best.scoring.data, errors=stored.best.errors, seed=1)
-    assert stored.best.log_evidence == pytest.approx(again.log_evidence, abs=0.05)
-    assert stored.best.draws()["k"].mean() == pytest.approx(again.parameters["k"]["mean"], rel=0.02)

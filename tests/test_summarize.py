@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from sojourn.base.errors import SojournError
-from sojourn.inference.data import Clones, read_data, statistics, summarize, summary_frame
+from sojourn.base.frames import summary_frame
+from sojourn.base.options import CountOptions
+from sojourn.inference.data import Clones, read_data, statistics, summarize
 
 KEY = ["time", "statistic", "variable", "other"]
 
@@ -71,9 +73,9 @@ def test_large_counts_keep_a_small_variance():
 def test_summary_by_condition_fits_as_the_counts_do(tmp_path):
     table = pd.DataFrame({"time": 1, "Dose": [2, 2, 2, 1, 1], "X": [1, 5, 6, 2, 4], "Y": [0, 3, 1, 2, 9]})
     summarize(table, by=["dose"]).to_csv(tmp_path / "summary.csv", index=False)
-    model = {"observables": ("Y", "X"), "parameters": ("dose",), "noisy": False}
+    model = ("Y", "X"), ("dose",), CountOptions()
     pairs = zip(
-        read_data(table).conditions(**model), read_data(tmp_path / "summary.csv").conditions(**model), strict=True
+        read_data(table).statistics(*model), read_data(tmp_path / "summary.csv").statistics(*model), strict=True
     )
     for direct, via_file in pairs:
         assert (direct.settings, direct.variables) == (via_file.settings, via_file.variables)

@@ -170,7 +170,7 @@ def select(
     result = select(
         space.where(**chosen) if chosen else space,
         read,
-        flags.numbers(given),
+        flags.parse_numbers(given),
         out=out,
         scheduler=scheduler,
         balance=balance,

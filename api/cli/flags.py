@@ -96,7 +96,7 @@ def with_option_flags(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def number(text: str, option: str) -> float:
+def parse_number(text: str, option: str) -> float:
     try:
         return float(text)
     except ValueError:
@@ -114,20 +114,20 @@ def pairs(items: list[str] | None, option: str) -> dict[str, str]:
     return found
 
 
-def numbers(texts: dict[str, str], option: str = "--set") -> dict[str, float]:
-    return {name: number(text, f"{option} {name}") for name, text in texts.items()}
+def parse_numbers(texts: dict[str, str], option: str = "--set") -> dict[str, float]:
+    return {name: parse_number(text, f"{option} {name}") for name, text in texts.items()}
 
 
 def _fraction(items: list[str] | None) -> float | dict[str, float] | None:
     if items and len(items) == 1 and "=" not in items[0]:
-        return number(items[0], "--fraction")
-    return numbers(pairs(items, "--fraction"), "--fraction") or None
+        return parse_number(items[0], "--fraction")
+    return parse_numbers(pairs(items, "--fraction"), "--fraction") or None
 
 
 def times(text: str) -> list[float]:
     found: list[float] = []
     for item in text.split(","):
-        values = [number(piece, "--times") for piece in item.split(":")]
+        values = [parse_number(piece, "--times") for piece in item.split(":")]
         if len(values) == 1:
             found += values
         elif len(values) == 3 and 1 <= values[2] <= MAX_TIMES and values[2] % 1 == 0:

@@ -36,7 +36,7 @@ def load_model(path: Path, settings: list[str] | None) -> "Model":
     from ..loading import load_with
 
     model, rest = load_with(path, flags.pairs(settings, "--set"))
-    return model.with_params(flags.numbers(rest))
+    return model.with_params(flags.parse_numbers(rest))
 
 
 def compile(

@@ -55,7 +55,8 @@ def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
     """The rows of each curve of a summary, or of a table of bands or residuals. Means come first."""
     frame = frame.assign(**{name: "" for name in ("statistic", "other") if name not in frame})
     settings = [name for name in frame if name not in _NOT_SETTINGS and name not in QUANTILES]
-    palette, found = colours({*frame["variable"], *frame["other"]} - {""}), {}
+    palette = colours({*frame["variable"], *frame["other"]} - {""})
+    found = {}
     for (statistic, *pair), rows in frame.groupby(["statistic", "variable", "other"], sort=False):
         names = tuple(sorted(filter(None, pair)))
         colour = tuple(np.mean([to_rgb(palette[name]) for name in names], axis=0).tolist())
@@ -113,8 +114,10 @@ def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax:
     frame = runs.to_frame() if isinstance(runs, Trajectories) else runs
     frame = frame.assign(replicate=frame.get("replicate", 1))
     shown = frame[frame["replicate"].isin(frame["replicate"].unique()[:MOST_RUNS])].sort_values("time", kind="stable")
-    names, groups = [name for name in frame if name not in ("replicate", "time")], shown.groupby("replicate")
-    ax, palette = axes(ax, "time", variable or "amount"), colours(names)
+    names = [name for name in frame if name not in ("replicate", "time")]
+    groups = shown.groupby("replicate")
+    ax = axes(ax, "time", variable or "amount")
+    palette = colours(names)
     for name in [variable] if variable else names:
         lines = [rows[["time", name]].to_numpy(float) for _, rows in groups]
         if frame[name].dtype.kind == "i":

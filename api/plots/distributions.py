@@ -32,7 +32,8 @@ def _snapshot(counts: DataSource, time: float | None) -> tuple[pd.DataFrame, str
 def histogram(counts: DataSource, *, time: float | None = None, ax: Any = None) -> Any:
     """Of each observable at one time, by default the last."""
     frame, title = _snapshot(counts, time)
-    ax, top = axes(ax, "count", "share of clones", title), np.nanmax(frame)
+    ax = axes(ax, "count", "share of clones", title)
+    top = np.nanmax(frame)
     width = max(1, math.ceil((top - np.nanmin(frame)) / MOST_BINS))
     edges = np.arange(math.floor(np.nanmin(frame)) - 0.5, top + width, width)
     for name, colour in colours(frame).items():
@@ -66,13 +67,12 @@ def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any
     shown = [wait for wait in map(waits.__getitem__, waits.known(waits.species)[:MOST_LABELS]) if wait.mean < math.inf]
     if not shown:
         raise SojournError(f"No species of {model.name} has a waiting time at these values. Set its rates.")
-    least, reach = min(wait.mean for wait in shown), max(map(reach_of, shown))
+    least = min(wait.mean for wait in shown)
+    reach = max(map(reach_of, shown))
     wide = reach > 100 * least
     times = np.geomspace(least / 50, 2 * reach, 400) if wide else np.linspace(0, reach, 400)
-    ax, palette = (
-        axes(ax, "waiting time", "density of ln time" if wide else "density", "Waiting times"),
-        model_colours(model),
-    )
+    ax = axes(ax, "waiting time", "density of ln time" if wide else "density", "Waiting times")
+    palette = model_colours(model)
     ax.set_xscale("log" if wide else "linear")
     for wait in shown:
         density = wait.pdf(times) * times if wide else wait.pdf(times)
@@ -91,7 +91,8 @@ def event_histogram(events: EventTimes, *, ax: Any = None) -> Any:
     """The waits that followed clones show, and the gamma fit to them."""
     from scipy.stats import gamma
 
-    waits, law = events.to_frame()["wait"].dropna(), events.fit_gamma()
+    waits = events.to_frame()["wait"].dropna()
+    law = events.fit_gamma()
     step = np.median(np.diff(events.end[events.observed]))
     # A wait from the start is seen late by half a gap on average; for one between two events, the delays cancel.
     if events.since is None:

@@ -25,7 +25,8 @@ Edges = Counter[tuple[int, int]]  # how many individuals go from one vertex to a
 
 def network(model: Model, *, ax: Any = None) -> Any:
     """Species, and the channels between them."""
-    palette, edges = model_colours(model), Edges()
+    palette = model_colours(model)
+    edges = Edges()
     vertices = [Vertex(name, palette[name], "species") for name in model.species]
     for channel in model.layer().network.channels:
         # The arrows already say what the name of a channel without a label does.
@@ -40,7 +41,9 @@ def network(model: Model, *, ax: Any = None) -> Any:
 
 def hidden_layer(model: Model, *, ax: Any = None) -> Any:
     """The hubs and stages that the waits are built from, and the jumps between them."""
-    layer, palette, edges = model.layer(), model_colours(model), Edges()
+    layer = model.layer()
+    palette = model_colours(model)
+    edges = Edges()
     vertices = [
         Vertex(pool.name, palette[pool.name], "species")
         if pool.name in palette and state == pool.states.start

@@ -40,7 +40,8 @@ def prior_posterior(fit: Fit, name: str, *, ax: Any = None) -> Any:
     """One parameter. The view widens to the whole prior, unless that would hide the posterior's shape."""
     ax = axes(ax, name)
     edges = _density(ax, fit, name)
-    prior, width = fit.model.priors[name], edges[-1] - edges[0]
+    prior = fit.model.priors[name]
+    width = edges[-1] - edges[0]
     low, high = np.clip(prior.quantile([0.001, 0.999]), edges[0] - 4 * width, edges[-1] + 4 * width)
     points = np.linspace(min(low, edges[0]), max(high, edges[-1]), 300)
     label = f"prior, {prior.family}"
@@ -96,7 +97,8 @@ def traces(fit: Fit, name: str, *, ax: Any = None) -> Any:
 
 def nested_run(fit: Fit, *, ax: Any = None) -> np.ndarray:
     """The likelihood, the posterior mass and the evidence as the prior's volume shrinks. `ax` is three axes."""
-    run, panels = fit.to_dynesty(), grid(ax, 1, 3)[0]
+    run = fit.to_dynesty()
+    panels = grid(ax, 1, 3)[0]
     curves = {
         "L / max L": np.exp(run.logl - run.logl[-1]),
         "posterior mass": np.exp(run.logl + run.logvol - run.logz[-1]),

@@ -18,13 +18,15 @@ MOST_TICKS = 12
 
 def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
     """The most probable models, with the uncertainty that the evidences' errors give them."""
-    fits, likely = selection.fits[:count], len(selection.credible_set())
+    fits = selection.fits[:count]
+    likely = len(selection.credible_set())
     ax = axes(ax, "probability (dark: in the 95% set)", title=f"The first {len(fits)} of {len(selection):,} models")
     # Within one space, the choices alone tell the members apart.
     common = selection.best.model.family if len(selection.files) == 1 else ""
     names = [fit.name.removeprefix(common).strip("[]") for fit in fits]
     labels = [plain(name or fit.name)[:70] for name, fit in zip(names, fits, strict=True)]
-    errors, shades = selection.probability_errors[:count], [INK if i < likely else FAINT for i in range(len(fits))]
+    errors = selection.probability_errors[:count]
+    shades = [INK if i < likely else FAINT for i in range(len(fits))]
     ax.barh(range(len(fits)), selection.probabilities[:count], xerr=errors, color=shades, error_kw={"lw": 1})
     ax.set_yticks(range(len(fits)), labels, size=8)
     ax.set(ylim=(len(fits) - 0.4, -0.6), xlim=(0, None))
@@ -40,7 +42,8 @@ def marginal(selection: Selection, variable: str, *, ax: Any = None) -> Any:
     """The probability of each value of a `vary` variable: for a word, of each topology. "file" compares files."""
     groups: dict[str, Any] = {"file": selection.files} | selection.marginals
     check_choice(variable, groups, "'vary' variable")
-    shares, errors = dict(groups[variable]), selection.marginal_errors.get(variable, {})
+    shares = dict(groups[variable])
+    errors = selection.marginal_errors.get(variable, {})
     rest = 1 - sum(shares.values())
     if rest >= LEAST_SHOWN:
         shares["not used"] = rest

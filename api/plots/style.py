@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 
 # Okabe and Ito's colours come first: they stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C564B", "#999933", "#117777")
-INK, FAINT = "#3B4A5A", "#B8C0C8"
+INK = "#3B4A5A"
+FAINT = "#B8C0C8"
 SHADES = {95: 0.15, 75: 0.22, 50: 0.3}  # the opacity of each band
 PANEL = (3.9, 2.8)  # inches
 MOST_LABELS = 12
@@ -21,7 +22,8 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     """A name keeps its colour from plot to plot, unless another name in the same plot has it."""
     chosen: dict[str, str] = {}
     for name in sorted(set(names), key=lambda name: (name not in _colours, name)):
-        here, anywhere = Counter(chosen.values()), Counter(_colours.values())
+        here = Counter(chosen.values())
+        anywhere = Counter(_colours.values())
         if name not in _colours or (here[_colours[name]] and len(here) < len(PALETTE)):
             _colours[name] = min(PALETTE, key=lambda colour: (here[colour], anywhere[colour]))
         chosen[name] = _colours[name]

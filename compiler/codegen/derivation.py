@@ -57,7 +57,8 @@ def _descent(kind: Descent) -> Body:
     def symbols(who: str, statistics: Sequence[Statistic]) -> dict[Statistic, sympy.Symbol]:
         return {s: sympy.Symbol(f"{who}_{'mean' if len(s) == 1 else 'cov'}{'_'.join(map(str, s))}") for s in statistics}
 
-    rate, own = sympy.Symbol("rate"), symbols("source", kind.source)
+    rate = sympy.Symbol("rate")
+    own = symbols("source", kind.source)
     products = [(count, symbols(f"product{i}", has)) for i, (count, has) in enumerate(kind.products)]
     gain = {s: sum(count * rows.get(s, 0) for count, rows in products) - own[s] for s in own}
     change = {s[0]: sympy.Symbol(f"change{s[0]}") for s in own if len(s) == 1}
@@ -66,10 +67,9 @@ def _descent(kind: Descent) -> Body:
     groups = groups if kind.adjacent else [[symbol] for group in groups for symbol in group]
     places = {symbol: (column, step) for column, group in enumerate(groups, 1) for step, symbol in enumerate(group)}
     offspring = sum(count for count, _ in products)
+    is_stage = kind.action == "set"
     return Body(
-        title="Steps along a channel"
-        if kind.action == "set"
-        else f"Jumps that leave {offspring} observed descendant(s)",
+        title="Steps along a channel" if is_stage else f"Jumps that leave {offspring} observed descendant(s)",
         width=1 + len(groups),
         reads=[(rate, "c", (0, 0)), *((symbol, "y", place) for symbol, place in places.items())],
         steps=[(symbol, gain[a,]) for a, symbol in change.items()],
@@ -87,7 +87,8 @@ def _formula(kind: Formula) -> Body:
         if isinstance(shape, str):
             reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, (len(reads) + 1, 0)))
             return reads[-1][0]
-        op, arguments = shape[0], [build(part) for part in shape[1:]]
+        op = shape[0]
+        arguments = [build(part) for part in shape[1:]]
         return _expectation(op, arguments) if isinstance(op, Expectation) else symbolic(op, *arguments)
 
     steps, (value,) = sympy.cse(build(kind.shape), sympy.numbered_symbols("part"))
@@ -108,7 +109,7 @@ def _expectation(wanted: Expectation, arguments: list[sympy.Expr]) -> sympy.Expr
         pairs = list(zip(itertools.combinations_with_replacement(means, 2), covariances, strict=False))
         for order in itertools.count(1):
             yield term
-            term = sympy.Add(*(c * term.diff(a).diff(b) / (order * (1 + (a == b))) for (a, b), c in pairs))
+            term = sympy.Add(*(c * term.diff(a).diff(b) / (2 * order if a == b else order) for (a, b), c in pairs))
             if term == 0:
                 return
 

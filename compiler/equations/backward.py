@@ -13,7 +13,7 @@ from ..hidden import HiddenLayer
 from ..placement import placement
 from .kinds import CLEAR, Descent, Equations, Loops, Statistic
 
-MAX_UNROLLED = 14  # statistics in one loop: all those of four observables
+MAX_STATISTICS_IN_A_LOOP = 14  # all those of four observables
 MAX_UNROLLED_LINES = 240
 
 Carried = tuple[Statistic, ...]
@@ -27,9 +27,11 @@ def carried_statistics(layer: HiddenLayer, weights: Sequence[Affine], wanted: Se
             parents[layer.owner[product]].add(layer.owner[jump.source])
     reaching = []
     for form in weights:
-        found, queue = set(), [species for species in form if species is not None]
+        found = set()
+        queue = [species for species in form if species is not None]
         while queue:
-            if (pool := queue.pop()) not in found:
+            pool = queue.pop()
+            if pool not in found:
                 found.add(pool)
                 queue += parents[pool]
         reaching.append(found)
@@ -46,7 +48,7 @@ def backward_equations(
 ) -> Equations:
     keys = [(s, statistic) for s, pool in enumerate(layer.owner) for statistic in carried[pool]]
     row = {key: index for index, key in enumerate(keys)}
-    loops = _loops(layer, carried, row, split=max(map(len, carried)) > MAX_UNROLLED)
+    loops = _loops(layer, carried, row, split=max(map(len, carried)) > MAX_STATISTICS_IN_A_LOOP)
     if sum(len(kind.written) for kind in loops if isinstance(kind, Descent)) > MAX_UNROLLED_LINES:
         loops = _loops(layer, carried, row, split=True)
     initial = {i: weights[stat[0]].get(layer.owner[s], 0.0) for (s, stat), i in row.items() if len(stat) == 1}

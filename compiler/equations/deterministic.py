@@ -6,15 +6,16 @@ from ..graph import STEADY, Value, apply, state
 from ..hidden import HiddenLayer
 from ..network import Event
 from ..placement import placement
-from .formulas import Term, formula_loops
+from .formulas import RowTerm, formula_loops
 from .kinds import Equations
 
 FLOOR = 1e-5  # as a share of the smallest amount
 
 
 def rate_equations(layer: HiddenLayer) -> Equations:
-    network, system = layer.network, counters(layer)
-    terms: list[Term] = []
+    network = layer.network
+    system = counters(layer)
+    terms: list[RowTerm] = []
     for flow in system.flows:
         if len(flow.factors) == 1 and graph.level(flow.rate) == STEADY:
             source = state(flow.factors[0][0])
@@ -49,7 +50,8 @@ def kept_and_added(species: int, new: Value) -> tuple[Value, Value]:
 def means_after(layer: HiddenLayer, system: Counters, event: Event) -> dict[int, Value]:
     after = dict(event.changes)
     for species, new in event.changes.items():
-        pool, (kept, added) = layer.pools[species], kept_and_added(species, new)
+        pool = layer.pools[species]
+        (kept, added) = kept_and_added(species, new)
         for s in pool.states if len(pool.states) > 1 else ():
             after[system.of_state[s]] = kept * state(system.of_state[s]) + added * pool.entry.get(s, 0.0)
     return after

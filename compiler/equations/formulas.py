@@ -9,10 +9,10 @@ from ..graph import STEADY, Node, Value
 from .kinds import CLEAR, LAST_PHASE, Expectation, Formula, Loops, Shape
 
 MAX_SHAPE = 24  # operations; a larger formula is cut into stored parts
-Term = tuple[int, Value]
+RowTerm = tuple[int, Value]
 
 
-def formula_loops(size: int, added: Sequence[Term], assigned: Iterable[Term] = ()) -> Loops:
+def formula_loops(size: int, added: Sequence[RowTerm], assigned: Iterable[RowTerm] = ()) -> Loops:
     """Each row's derivative is its assigned value, or the sum of its added terms."""
     direct = dict(assigned)
     roots = [*direct.values(), *(value for _, value in added)]
@@ -30,7 +30,8 @@ def formula_loops(size: int, added: Sequence[Term], assigned: Iterable[Term] = (
 
     for node in nodes:
         shapes, columns, operations, phases = zip(*map(part, node.arguments), strict=True)
-        shape, flat = (node.detail or node.op, *shapes), sum(columns, ())
+        shape = (node.detail or node.op, *shapes)
+        flat = sum(columns, ())
         if uses[node] > 1 or sum(operations) >= MAX_SHAPE or isinstance(node.detail, Expectation):
             loops.setdefault(Formula(max(phases) + 1, "store", shape), []).append((node, *flat))
             parts[node] = "c", (node,), 0, max(phases) + 1

@@ -18,12 +18,12 @@ from ..network import Event
 from ..placement import placement
 from .closure import closed_expectations, linear_form
 from .deterministic import initial_means, kept_and_added, means_after
-from .formulas import Term, formula_loops
+from .formulas import RowTerm, formula_loops
 from .kinds import Equations, Statistic
 
 MAX_COUNTERS = 400
 
-Row = dict[int, Value]
+ByIndex = dict[int, Value]
 
 
 def forward_equations(
@@ -79,7 +79,9 @@ class _Moments:
     """The means of the counters come first, then each covariance once."""
 
     def __init__(self, layer: HiddenLayer, system: Counters, second: bool) -> None:
-        self.layer, self.system, self.second = layer, system, second
+        self.layer = layer
+        self.system = system
+        self.second = second
         self.count = len(system.labels)
         if second and self.count > MAX_COUNTERS:
             raise SojournError(
@@ -106,8 +108,8 @@ class _Moments:
         key = self.keys[row]
         return f"{'E' if len(key) == 1 else 'Cov'}({', '.join(self.system.labels[i] for i in key)})"
 
-    def terms(self, forms: list[Affine | None], *, normal: bool) -> list[Term]:
-        terms: list[Term] = []
+    def terms(self, forms: list[Affine | None], *, normal: bool) -> list[RowTerm]:
+        terms: list[RowTerm] = []
         steady: dict[tuple[int, int], Value] = defaultdict(float)  # entries of J
         varying: list[tuple[tuple[int, int], Value]] = []
         for flow, form in zip(self.system.flows, forms, strict=True):
@@ -133,17 +135,19 @@ class _Moments:
                     varying.append(((i, k), apply("mul", float(count), slope)))
         for (i, k), slope in [*steady.items(), *varying] if self.second else ():
             for j in range(self.count):  # on the diagonal, J C and its transpose give the same term
-                terms += [(self.row(i, j), apply("mul", slope, self.covariance(k, j))) for _ in range(1 + (i == j))]
+                for _ in range(2 if i == j else 1):
+                    terms.append((self.row(i, j), apply("mul", slope, self.covariance(k, j))))
         return terms
 
-    def _add_multinomial(self, moments: Row, individuals: Value, chances: Row) -> None:
+    def _add_multinomial(self, moments: ByIndex, individuals: Value, chances: ByIndex) -> None:
         spread = [(self.system.of_state[s], chance) for s, chance in chances.items() if len(chances) > 1]
         for (i, p), (j, q) in itertools.combinations_with_replacement(spread, 2):
             row = self.row(i, j)
             moments[row] = moments.get(row, 0.0) + individuals * (p * (float(i == j) - q))
 
-    def initial(self) -> Row:
-        layer, places = self.layer, placement(self.layer)
+    def initial(self) -> ByIndex:
+        layer = self.layer
+        places = placement(self.layer)
         moments = initial_means(layer, self.system, places)
         if self.second:
             for (a, b), value in layer.network.covariances.items():
@@ -157,19 +161,21 @@ class _Moments:
                 self._add_multinomial(moments, pool.size, chances)
         return moments
 
-    def after(self, event: Event) -> Row:
+    def after(self, event: Event) -> ByIndex:
         """Linear in the totals. Stages are thinned or topped up, as they would be at the mean."""
         moments = means_after(self.layer, self.system, event)
         if not self.second:
             return moments
-        slopes: dict[int, Row] = {}
+        slopes: dict[int, ByIndex] = {}
         draws = []
         for species, new in event.changes.items():
             slopes[species] = {key: weight for key, weight in _linear(new).items() if key is not None}
-            pool, (kept, added) = self.layer.pools[species], kept_and_added(species, new)
+            pool = self.layer.pools[species]
+            (kept, added) = kept_and_added(species, new)
             if len(pool.states) == 1:
                 continue
-            adds, chances = apply("positive", added), {}
+            adds = apply("positive", added)
+            chances = {}
             for s in pool.states:
                 own = self.system.of_state[s]
                 chances[s] = adds * pool.entry.get(s, 0.0) + (1.0 - adds) * graph.share(state(own), state(species))
@@ -182,7 +188,7 @@ class _Moments:
             self._add_multinomial(moments, individuals, chances)
         return moments
 
-    def _quadratic(self, left: Row, right: Row) -> Value:
+    def _quadratic(self, left: ByIndex, right: ByIndex) -> Value:
         return total(p * q * self.covariance(i, j) for i, p in left.items() for j, q in right.items())
 
     def result(self, weights: Sequence[Affine], statistic: Statistic) -> Value:

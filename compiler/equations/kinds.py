@@ -68,7 +68,8 @@ class Expectation:
 Kind = Formula | Descent
 Loops = dict[Kind, list[tuple[Any, ...]]]
 
-FIRST_PHASE, LAST_PHASE = 0, 1_000_000
+FIRST_PHASE = 0
+LAST_PHASE = 1_000_000
 ZERO = ("zero",)
 CLEAR = Formula(FIRST_PHASE, "set", ZERO)
 

@@ -11,7 +11,7 @@ from ..graph import STEADY, Affine, apply
 from ..hidden import HiddenLayer
 from ..language.diagnostics import ModelError
 from ..network import Network
-from .backward import MAX_UNROLLED, backward_equations, carried_statistics
+from .backward import MAX_STATISTICS_IN_A_LOOP, backward_equations, carried_statistics
 from .forward import forward_equations
 from .kinds import Equations
 
@@ -19,7 +19,8 @@ MAX_EQUATIONS = 500_000
 
 
 def refuse_differential_equations(network: Network, method: str) -> None:
-    for line in network.definition.derivatives.values():
+    if network.definition.derivatives:
+        line = next(iter(network.definition.derivatives.values()))
         problem = f"The method '{method}' needs reactions, and '{line.name.text}' has a differential equation."
         raise ModelError(line.span, problem, "Use the method 'ode'. To fit, give the model noisy 'observe' lines.")
 
@@ -48,7 +49,7 @@ def moment_equations(layer: HiddenLayer, statistics: Sequence[Variables], closur
         states = len(layer.owner) + len(network.species)
         forward_size = states * (states + 3) // 2 if max(map(len, wanted)) == 2 else states
         # A forward row costs about two backward ones.
-        if size and (max(map(len, carried)) <= MAX_UNROLLED or size <= 2 * forward_size):
+        if size and (max(map(len, carried)) <= MAX_STATISTICS_IN_A_LOOP or size <= 2 * forward_size):
             if size > MAX_EQUATIONS:
                 raise SojournError(
                     f"These moments need {size:,} equations; the limit is {MAX_EQUATIONS:,}. Observe less."

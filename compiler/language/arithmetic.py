@@ -28,7 +28,11 @@ def _climb(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Expr
         raise ModelError(Span(scanner.source, start, start + 1), problem, "Give an inner part a name of its own.")
     left = _operand(scanner, loosest, in_brackets, depth)
     compared: Expression | None = None
-    while (found := _OPERATOR.match(scanner.text, scanner.position)) and (binding := _BINDING[found[0]]) >= loosest:
+    while True:
+        found = _OPERATOR.match(scanner.text, scanner.position)
+        if not found or _BINDING[found[0]] < loosest:
+            return left
+        binding = _BINDING[found[0]]
         scanner.match(_OPERATOR)
         # Powers group to the right and take a signed exponent; everything else groups to the left.
         right = _climb(scanner, _SIGN if binding == _POWER else binding + 1, in_brackets, depth + 1)
@@ -38,7 +42,6 @@ def _climb(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Expr
         else:
             left = Call(span, "^" if binding == _POWER else found[0], (left, right))
         compared = right if binding == _COMPARE else None
-    return left
 
 
 def _operand(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Expression:

@@ -6,15 +6,14 @@ from .checker import Definition
 from .syntax import Call, Expression, Name, Side, walk
 
 
+def _token(node: Expression) -> str:
+    if isinstance(node, Call):
+        return f"{node.function}/{len(node.arguments)}"
+    return node.text if isinstance(node, Name) else repr(node.value)
+
+
 def _postfix(*expressions: Expression | None) -> str:
-    return " ".join(
-        f"{node.function}/{len(node.arguments)}"
-        if isinstance(node, Call)
-        else node.text
-        if isinstance(node, Name)
-        else repr(node.value)
-        for node in walk(*expressions)
-    )
+    return " ".join(map(_token, walk(*expressions)))
 
 
 def _side(side: Side) -> list[tuple[int, str]]:

@@ -29,12 +29,12 @@ class Definition:
     placement: str
     start: Expression | None
     fixed: dict[str, syntax.Assignment]  # includes the values that estimated parameters take in simulations
-    priors: dict[str, syntax.Prior]
+    priors: dict[str, syntax.PriorLine]
     named: dict[str, Expression]  # each after those that it uses
     reactions: tuple[syntax.Reaction, ...]
     races: frozenset[str]
     derivatives: dict[str, syntax.Derivative]
-    events: tuple[syntax.Event, ...]
+    events: tuple[syntax.EventLine, ...]
     observables: dict[str, Expression | None]  # None: defined by its noise alone
     noises: dict[str, Call]
     used: frozenset[str]  # the names that can affect a result
@@ -58,10 +58,11 @@ def _unique(statements: Iterable[S], key: Callable[[S], str], what: str) -> dict
 
 class _Checker:
     def __init__(self, source: Source, statements: Sequence[Statement], variables: Sequence[syntax.Vary]) -> None:
-        self.source, self.statements = source, statements
+        self.source = source
+        self.statements = statements
         self.variables = {variable.name.text: variable for variable in variables}
         self.species = _unique(self.all(syntax.Species), lambda s: s.name.text, "The species '{}'")
-        self.priors = _unique(self.all(syntax.Prior), lambda s: s.name.text, "A prior for '{}'")
+        self.priors = _unique(self.all(syntax.PriorLine), lambda s: s.name.text, "A prior for '{}'")
         assignments = _unique(self.all(syntax.Assignment), lambda s: s.name.text, "A value for '{}'")
         self.fixed = {name: statement for name, statement in assignments.items() if not names(statement.value)}
         formulas = {name: statement for name, statement in assignments.items() if name not in self.fixed}
@@ -115,7 +116,7 @@ class _Checker:
             reactions=tuple(self.all(syntax.Reaction)),
             races=frozenset(race.name.text for race in self.all(syntax.Race)),
             derivatives=self.derivatives(),
-            events=tuple(self.all(syntax.Event)),
+            events=tuple(self.all(syntax.EventLine)),
             observables=observables or {name: species.name for name, species in self.species.items()},
             noises={name: o.noise for name, o in noisy.items() if o.noise},
             used=frozenset(used),
@@ -125,10 +126,11 @@ class _Checker:
 
     @staticmethod
     def is_declaration(statement: Statement) -> bool:
-        return isinstance(statement, syntax.Assignment | syntax.Prior)
+        return isinstance(statement, syntax.Assignment | syntax.PriorLine)
 
     def reachable(self, roots: Iterable[Expression | None]) -> set[str]:
-        found, queue = set(), names(*roots)
+        found = set()
+        queue = names(*roots)
         while queue:
             name = queue.pop().text
             if name not in found:
@@ -170,7 +172,8 @@ class _Checker:
         variable = self.variables.get(name.text)
         if variable and isinstance(variable.values, tuple) and any(isinstance(v, str) for v in variable.values):
             raise ModelError(name.span, f"'{name.text}' stands for a word, not a number.", "Use it after 'if'.")
-        if (level := self.levels[name.text]) > limit:
+        level = self.levels[name.text]
+        if level > limit:
             problem = f"{what} cannot depend on {_LEVEL_NAMES[level]}, here through '{name.text}'."
             raise ModelError(name.span, problem, remedy or "Use a number or a fixed parameter.")
 
@@ -191,7 +194,7 @@ class _Checker:
                 self.arithmetic(time, CONSTANT, "The start time")
             case syntax.Assignment():
                 self.arithmetic(statement.value)
-            case syntax.Prior():
+            case syntax.PriorLine():
                 check_call(statement.law, PRIOR_ARGUMENTS, "prior")
                 for argument in (*statement.law.arguments, *statement.bounds):
                     self.arithmetic(argument, CONSTANT, "A prior's argument")
@@ -202,7 +205,7 @@ class _Checker:
             case syntax.Derivative():
                 self.is_species(statement.name)
                 self.arithmetic(statement.value)
-            case syntax.Event():
+            case syntax.EventLine():
                 self.event(statement)
             case syntax.Observe():
                 if statement.noise:
@@ -210,7 +213,7 @@ class _Checker:
                 for part in statement.noise.arguments if statement.noise else [statement.value or statement.name]:
                     self.arithmetic(part)
 
-    def event(self, event: syntax.Event) -> None:
+    def event(self, event: syntax.EventLine) -> None:
         self.arithmetic(event.time, CONSTANT, "An event's time")
         changed = set()
         for name, value in event.changes:
@@ -241,7 +244,8 @@ class _Checker:
             self.rate(law.arguments[0])
             self.arithmetic(law.arguments[1], CONSTANT, "A step count", "To compare step counts, use 'vary n in 1..5'.")
         elif law.function == "phasetype":
-            start, rows = _items(law.arguments[0]), _items(law.arguments[1])
+            start = _items(law.arguments[0])
+            rows = _items(law.arguments[1])
             for probability in start:
                 self.arithmetic(probability, ESTIMATED, "A starting probability", "Use a number or a parameter.")
             for row in [law.arguments[1], *rows]:

@@ -37,8 +37,12 @@ class ModelError(SojournError):
 
     def __init__(self, span: Span, problem: str, remedy: str = "") -> None:
         super().__init__(span, problem, remedy)
-        self.span, self.problem, self.remedy = span, problem, remedy
-        self.file, self.line, self.column = span.source.file, span.line, span.column
+        self.span = span
+        self.problem = problem
+        self.remedy = remedy
+        self.file = span.source.file
+        self.line = span.line
+        self.column = span.column
 
     def __str__(self) -> str:
         before = min(self.column - 1, EXCERPT_WIDTH // 2)

@@ -26,7 +26,8 @@ Statements = Iterator[Statement]
 def parse(source: Source) -> tuple[Statement, ...]:
     if len(source.text) > MAX_CHARACTERS:
         raise ModelError(Span(source, 0, 0), f"A model file may hold at most {MAX_CHARACTERS:,} characters.")
-    scanner, statements = Scanner(source), []
+    scanner = Scanner(source)
+    statements = []
     scanner.skip(lines=True)
     while scanner.position < len(scanner.text):
         line = list(_line(scanner))
@@ -67,7 +68,7 @@ def _definition(scanner: Scanner, start: int) -> Statements:
         bounds = expression(scanner) if scanner.word("in") else None
         if bounds and not (isinstance(bounds, Call) and bounds.function == "[]" and len(bounds.arguments) == 2):
             raise ModelError(bounds.span, "A truncation needs two bounds.", "For instance: in [0, inf].")
-        yield syntax.Prior(scanner.since(start), name, law, bounds.arguments if isinstance(bounds, Call) else ())
+        yield syntax.PriorLine(scanner.since(start), name, law, bounds.arguments if isinstance(bounds, Call) else ())
     else:
         kind = syntax.Derivative if scanner.take("'") else syntax.Assignment
         scanner.expect("=")
@@ -152,12 +153,13 @@ def _race(scanner: Scanner, start: int) -> Statements:
 
 def _event(scanner: Scanner, start: int) -> Statements:
     form = "An event reads 'at 5: X = X + 100'."
-    time, changes = expression(scanner), []
+    time = expression(scanner)
+    changes = []
     scanner.expect(":", form)
     for name in _listed(scanner, "a species"):
         scanner.expect("=", form)
         changes.append((name, expression(scanner)))
-    yield syntax.Event(scanner.since(start), time, tuple(changes))
+    yield syntax.EventLine(scanner.since(start), time, tuple(changes))
 
 
 def _observe(scanner: Scanner, start: int) -> Statements:

@@ -67,7 +67,7 @@ class Space:
         problem = f"This space has {size}; the limit is a million ({MAX_MEMBERS:,}) members."
         return ModelError(list(self.variables.values())[-1].span, problem, "Use fewer values or fewer variables.")
 
-    def definition(self, combination: Mapping[str, int | str]) -> Definition:
+    def definition(self, combination: Mapping[str, Choice]) -> Definition:
         if missing := [name for name in self.variables if name not in combination]:
             problem = "This file is a model space, and one model is needed here."
             remedy = f"Rank it with 'select' or load_space(), or choose a member by setting {', '.join(missing)}."
@@ -80,7 +80,7 @@ class Space:
         values = {name: self._number(value) for name, value in combination.items()}
         return self._definition(tuple(bool(self._truth(condition, values)) for condition in self._conditions))
 
-    def _number(self, value: int | str) -> float:
+    def _number(self, value: Choice) -> float:
         return self._codes[value] if isinstance(value, str) else float(value)
 
     def _definition(self, truths: tuple[bool, ...]) -> Definition:
@@ -105,7 +105,8 @@ class Space:
             if not allowed.any():
                 raise ModelError(requirement.span, "No combination meets the requirements.", "Loosen this one.")
         truths = [np.broadcast_to(self._truth(condition, grid), shape) for condition in self._conditions]
-        groups, count = [], 0
+        groups = []
+        count = 0
         while allowed.any():  # one pass for each set of active statements
             first = np.unravel_index(allowed.argmax(), shape)
             alike = functools.reduce(np.logical_and, [truth == truth[first] for truth in truths], allowed)
@@ -162,7 +163,8 @@ class Space:
         raise ModelError(name.span, f"'{name.text}' is not a 'vary' variable or one of its values.", remedy.strip())
 
     def _operate(self, call: Call, operands: list[tuple[str, Any]]) -> tuple[str, Any]:
-        kinds, values = {kind for kind, _ in operands}, [value for _, value in operands]
+        kinds = {kind for kind, _ in operands}
+        values = [value for _, value in operands]
         if call.function in _EQUALITY and "truth" not in kinds:
             self._check_comparable(call)
             return "truth", _EQUALITY[call.function](*values)

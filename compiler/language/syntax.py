@@ -64,7 +64,7 @@ class Assignment(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Prior(Statement):
+class PriorLine(Statement):
     name: Name
     law: Call
     bounds: tuple[Expression, ...]
@@ -90,7 +90,7 @@ class Derivative(Statement):
 
 
 @dataclass(frozen=True, eq=False)
-class Event(Statement):
+class EventLine(Statement):
     time: Expression
     changes: tuple[tuple[Name, Expression], ...]
 
@@ -115,7 +115,8 @@ class Require(Statement):
 
 def walk(*expressions: Expression | None) -> Iterator[Expression]:
     """Every node, left to right, arguments before their call. Long sums nest deeply, so this does not recurse."""
-    stack, order = [expression for expression in expressions if expression is not None], []
+    stack = [expression for expression in expressions if expression is not None]
+    order = []
     while stack:
         order.append(stack.pop())
         if isinstance(order[-1], Call):
@@ -141,9 +142,9 @@ def expressions(statement: Statement) -> tuple[Expression | None, ...]:
             return (statement.law,)
         case Start():
             return (statement.time,)
-        case Prior():
+        case PriorLine():
             return (statement.law, *statement.bounds)
-        case Event():
+        case EventLine():
             return (statement.time, *(value for _, value in statement.changes))
         case Observe():
             return (statement.value, statement.noise) if statement.value or statement.noise else (statement.name,)

@@ -34,7 +34,8 @@ def check_call(call: Call, known: dict[str, tuple[str, ...]], what: str) -> None
     if call.function not in known:
         remedy = f"{suggestion(call.function, known)} Choose from: {', '.join(known)}.".strip()
         raise ModelError(call.span, f"Unknown {what} '{call.function}'.", remedy)
-    wanted, given = known[call.function], len(call.arguments)
+    wanted = known[call.function]
+    given = len(call.arguments)
     is_right = given >= len(wanted) - 1 if wanted[-1] == "..." else given == len(wanted)
     if not is_right:
         problem = f"'{call.function}' cannot take {counted(given, 'argument')}."

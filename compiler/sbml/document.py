@@ -11,24 +11,27 @@ _ANNOTATING_PACKAGES = ("layout", "render", "groups", "l3v2extendedmath")
 
 class Refusal(Exception):
     def __init__(self, line: int, problem: str) -> None:
-        self.line, self.problem = max(line, 1), problem
+        self.line = max(line, 1)
+        self.problem = problem
 
 
 def unsupported(element: Any, what: str) -> Refusal:
     name = element.getId() or getattr(element, "getVariable", str)()
-    subject = f"The {element.getElementName()}" + f" '{name}'" * bool(name)
+    subject = f"The {element.getElementName()} '{name}'" if name else f"The {element.getElementName()}"
     return Refusal(element.getLine(), f"{subject} {what}, which Sojourn does not support.")
 
 
 def _check_xml(xml: str) -> None:
-    parser, depth = expat.ParserCreate(), [0]
+    parser = expat.ParserCreate()
+    depth = [0]
 
     def step(change: int) -> None:
         depth[0] += change
         if depth[0] > MAX_DEPTH:
             raise Refusal(parser.CurrentLineNumber, f"Elements may nest at most {MAX_DEPTH} deep.")
 
-    parser.StartElementHandler, parser.EndElementHandler = lambda *_: step(1), lambda *_: step(-1)
+    parser.StartElementHandler = lambda *_: step(1)
+    parser.EndElementHandler = lambda *_: step(-1)
     try:
         parser.Parse(xml, True)
     except expat.ExpatError as error:
@@ -53,8 +56,8 @@ def checked_model(xml: str) -> tuple[Any, Any]:
 
 
 def _check_elements(model: Any) -> None:
-    for constraint in model.getListOfConstraints():
-        raise unsupported(constraint, "limits the values")
+    if model.getNumConstraints():
+        raise unsupported(model.getConstraint(0), "limits the values")
     for element in (model, *model.getListOfSpecies()):
         if element.isSetConversionFactor():
             raise unsupported(element, "has a conversion factor")

@@ -9,14 +9,14 @@ import libsbml
 from .document import unsupported
 
 # A number, a name, or (operation, *arguments).
-Formula = Any
+MathTree = Any
 MAX_NODES = 200_000  # of one formula, once its functions are written out
 
 _SAME = {"abs": "abs", "exp": "exp", "ln": "log", "sin": "sin", "cos": "cos", "min": "min", "max": "max"}
 _OPERATORS = {libsbml.AST_PLUS: "+", libsbml.AST_TIMES: "*", libsbml.AST_DIVIDE: "/", libsbml.AST_MINUS: "-"}
 _OPERATORS |= {libsbml.AST_POWER: "^", libsbml.AST_FUNCTION_POWER: "^"}
 _CONSTANTS = {libsbml.AST_CONSTANT_PI: math.pi, libsbml.AST_CONSTANT_E: math.e}
-_REWRITTEN: dict[tuple[str, int], Callable[..., Formula]] = {
+_REWRITTEN: dict[tuple[str, int], Callable[..., MathTree]] = {
     ("root", 2): lambda n, x: ("sqrt", x) if n == 2 else ("^", x, ("/", 1.0, n)),
     ("log", 2): lambda base, x: ("log10", x) if base == 10 else ("/", ("log", x), ("log", base)),
     ("tan", 1): lambda x: ("/", ("sin", x), ("cos", x)),
@@ -34,14 +34,18 @@ def children(node: Any) -> list[Any]:
 class Reader:
     """Reads the mathematics of one element. `resolve` gives a name its meaning."""
 
-    def __init__(self, element: Any, resolve: Callable[[str], Formula], time: Formula) -> None:
-        self.element, self.resolve, self.time, self.nodes = element, resolve, time, 0
+    def __init__(self, element: Any, resolve: Callable[[str], MathTree], time: MathTree) -> None:
+        self.element = element
+        self.resolve = resolve
+        self.time = time
+        self.nodes = 0
 
-    def read(self, node: Any, bound: Mapping[str, Formula]) -> Formula:
+    def read(self, node: Any, bound: Mapping[str, MathTree]) -> MathTree:
         self.nodes += 1
         if node is None or self.nodes > MAX_NODES:
             raise unsupported(self.element, "has no formula" if node is None else "has too long a formula")
-        kind, parts = node.getType(), children(node)
+        kind = node.getType()
+        parts = children(node)
         if node.isNumber() or kind in (*_CONSTANTS, libsbml.AST_NAME_AVOGADRO):
             return _CONSTANTS.get(kind) or float(node.getValue())
         if kind == libsbml.AST_NAME_TIME:
@@ -54,8 +58,9 @@ class Reader:
             parts[:1] = children(parts[0])  # libSBML nests a long sum
         return self._applied(node, [self.read(part, bound) for part in parts])
 
-    def _applied(self, node: Any, arguments: list[Formula]) -> Formula:
-        name, count = _OPERATORS.get(node.getType()) or node.getName(), len(arguments)
+    def _applied(self, node: Any, arguments: list[MathTree]) -> MathTree:
+        name = _OPERATORS.get(node.getType()) or node.getName()
+        count = len(arguments)
         if node.getType() == libsbml.AST_FUNCTION:
             function = self.element.getModel().getFunctionDefinition(name)
             if function is None or function.getNumArguments() != count:
@@ -74,14 +79,15 @@ class Reader:
         raise unsupported(self.element, f"uses '{special.get(node.getType(), name)}'")
 
 
-def walk(formula: Formula) -> Iterator[Formula]:
+def walk(formula: MathTree) -> Iterator[MathTree]:
     stack = [formula]
     while stack:
-        yield (part := stack.pop())
+        part = stack.pop()
+        yield part
         stack += part[1:] if isinstance(part, tuple) else ()
 
 
-def written(formula: Formula, binding: int = 0) -> str:
+def written(formula: MathTree, binding: int = 0) -> str:
     """In brackets if it binds more loosely than `binding`."""
     if isinstance(formula, str):
         return formula
@@ -94,12 +100,12 @@ def written(formula: Formula, binding: int = 0) -> str:
     if op == "neg":
         text = f"-{written(first, 2)}"
     else:
-        parts = [written(first, own + (op == "^")), *(written(part, own + 1) for part in others)]
+        parts = [written(first, own + 1 if op == "^" else own), *(written(part, own + 1) for part in others)]
         text = (op if op == "^" else f" {op} ").join(parts)
     return f"({text})" if own < binding else text
 
 
-def factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
+def factors(formula: MathTree) -> tuple[list[MathTree], list[MathTree]]:
     """Those of the numerator, and those of the denominator."""
     if not isinstance(formula, tuple) or formula[0] not in "*/":
         return [formula], []
@@ -109,21 +115,22 @@ def factors(formula: Formula) -> tuple[list[Formula], list[Formula]]:
     return [f for above, _ in parts for f in above], [f for _, below in parts for f in below]
 
 
-def quotient(above: list[Formula], below: list[Formula]) -> Formula:
+def quotient(above: list[MathTree], below: list[MathTree]) -> MathTree:
     """With the factors that they share cancelled."""
-    above, kept = list(above), []
+    above = list(above)
+    kept = []
     for factor in below:
         if isinstance(factor, str) and factor in above:
             above.remove(factor)
         else:
             kept.append(factor)
-    result = ("*", *above) if len(above) > 1 else above[0] if above else 1.0
+    result = ("*", *above) if len(above) > 1 else next(iter(above), 1.0)
     for factor in kept:
         result = "/", result, factor
     return result
 
 
-def forward_and_back(law: Formula) -> tuple[Formula, Formula] | None:
+def forward_and_back(law: MathTree) -> tuple[MathTree, MathTree] | None:
     """The two halves of a net rate such as V (kf A − kr B)."""
     above, below = factors(law)
     differences = [i for i, factor in enumerate(above) if _halves(factor)]
@@ -133,7 +140,7 @@ def forward_and_back(law: Formula) -> tuple[Formula, Formula] | None:
     return quotient([*above, forward], below), quotient([*above, back], below)
 
 
-def _halves(formula: Formula) -> tuple[Formula, ...]:
+def _halves(formula: MathTree) -> tuple[MathTree, ...]:
     match formula:
         case ("-", forward, back) | ("+", forward, ("neg", back)) | ("+", ("neg", back), forward):
             return forward, back

@@ -8,9 +8,10 @@ from typing import Any
 
 import libsbml
 
+from ..language.syntax import written_side
 from ..language.vocabulary import RESERVED
 from .document import Refusal, unsupported
-from .formulas import MAX_NODES, Formula, Reader, children, factors, forward_and_back, quotient, walk, written
+from .formulas import MAX_NODES, MathTree, Reader, children, factors, forward_and_back, quotient, walk, written
 
 # A comparison of the time with a constant: which side the time is on, and whether it excludes equality.
 _TRIGGERS = {
@@ -20,11 +21,17 @@ _TRIGGERS = {
     libsbml.AST_RELATIONAL_LT: ((1,), True),
     libsbml.AST_RELATIONAL_EQ: ((0, 1), False),
 }
+_VALUE_ATTRIBUTES = {
+    libsbml.SBML_SPECIES: "InitialAmount",
+    libsbml.SBML_COMPARTMENT: "Size",
+    libsbml.SBML_PARAMETER: "Value",
+}
 
 
 class Translation:
     def __init__(self, model: Any, level: int) -> None:
-        self.model, self.level = model, level
+        self.model = model
+        self.level = level
         self.species = {species.getId(): species for species in model.getListOfSpecies()}
         others = (*model.getListOfCompartments(), *model.getListOfParameters())
         self.symbols = self.species | {element.getId(): element for element in others}
@@ -42,7 +49,7 @@ class Translation:
         self.names = {key: self._fresh(key) if key in RESERVED else key for key in self.symbols}
         self.values: dict[str, float] = {}  # of the plain parameters, by our name
         self.local = {reaction.getId(): self._local_parameters(reaction) for reaction in model.getListOfReactions()}
-        self._initial: dict[str, Formula] = {}
+        self._initial: dict[str, MathTree] = {}
         for key, species in self.species.items():
             held = species.getConstant() or key in self.rates or key in jumps
             if held and self._compartment(key) in self.varying:
@@ -80,7 +87,7 @@ class Translation:
             raise unsupported(species, "is in no declared compartment")
         return None if compartment.getSpatialDimensionsAsDouble() == 0 else compartment.getId()
 
-    def _symbol(self, key: str, user: Any, *, at_start: bool) -> Formula:
+    def _symbol(self, key: str, user: Any, *, at_start: bool) -> MathTree:
         if reaction := self.model.getReaction(key):
             return self._read(reaction, reaction.getKineticLaw().getMath(), at_start=at_start)
         if key not in self.symbols:
@@ -94,7 +101,7 @@ class Translation:
         size = self._compartment(key)
         return quotient(*factors(("/", value, self._symbol(size, user, at_start=at_start)))) if size else value
 
-    def _read(self, element: Any, node: Any, *, at_start: bool = False) -> Formula:
+    def _read(self, element: Any, node: Any, *, at_start: bool = False) -> MathTree:
         is_reaction = element.getTypeCode() == libsbml.SBML_REACTION
         reader = Reader(element, lambda key: self._symbol(key, element, at_start=at_start), 0.0 if at_start else "t")
         formula = reader.read(node, self.local[element.getId()] if is_reaction else {})
@@ -103,26 +110,27 @@ class Translation:
                 raise unsupported(element, "has too long a formula" if part == part else "uses 'notanumber'")
         return formula
 
-    def _amount(self, key: str, element: Any, *, at_start: bool = False) -> Formula:
+    def _amount(self, key: str, element: Any, *, at_start: bool = False) -> MathTree:
         """What a rule or an assignment gives to `key`, as an amount."""
-        formula, size = self._read(element, element.getMath(), at_start=at_start), self._compartment(key)
+        formula = self._read(element, element.getMath(), at_start=at_start)
+        size = self._compartment(key)
         return quotient(*factors(("*", formula, self._symbol(size, element, at_start=at_start)))) if size else formula
 
     def _assigned(self, key: str, element: Any) -> str:
         return written(self._amount(key, element))
 
-    def _declared(self, key: str) -> Formula:
+    def _declared(self, key: str) -> MathTree:
         element = self.symbols[key]
         if key in self.species and element.isSetInitialConcentration():
             size = self._symbol(element.getCompartment(), element, at_start=True)
             return element.getInitialConcentration() and ("*", element.getInitialConcentration(), size)
-        attribute = "InitialAmount" if key in self.species else "Size" if hasattr(element, "getSize") else "Value"
+        attribute = _VALUE_ATTRIBUTES[element.getTypeCode()]
         value = getattr(element, f"get{attribute}")()
         if not getattr(element, f"isSet{attribute}")() or math.isnan(value):
             raise Refusal(element.getLine(), f"The {element.getElementName()} '{key}' has no value. Give it one.")
         return value
 
-    def _start(self, key: str) -> Formula:
+    def _start(self, key: str) -> MathTree:
         if key not in self._initial:
             given = self.starts.get(key) or self.rules.get(key)
             self._initial[key] = self._amount(key, given, at_start=True) if given else self._declared(key)
@@ -140,7 +148,8 @@ class Translation:
         yield f"{self.names[key]} = {written(value)}"
 
     def _local_parameters(self, reaction: Any) -> dict[str, str]:
-        law, names = reaction.getKineticLaw(), {}
+        law = reaction.getKineticLaw()
+        names = {}
         for parameter in map(law.getParameter, range(law.getNumParameters())):
             if not parameter.isSetValue():
                 raise Refusal(parameter.getLine(), f"The parameter '{parameter.getId()}' has no value. Give it one.")
@@ -151,7 +160,8 @@ class Translation:
     def _side(self, reaction: Any, references: Any) -> Counter[str]:
         side: Counter[str] = Counter()
         for reference in references:
-            species, count = self.species.get(reference.getSpecies()), reference.getStoichiometry()
+            species = self.species.get(reference.getSpecies())
+            count = reference.getStoichiometry()
             count /= reference.getDenominator()
             if species is None:
                 raise unsupported(reaction, f"has the undeclared species '{reference.getSpecies()}'")
@@ -161,26 +171,29 @@ class Translation:
                 side[self.names[species.getId()]] += int(count)
         return +side
 
-    def _law(self, law: Formula, reactants: Mapping[str, int]) -> str:
+    def _law(self, law: MathTree, reactants: Mapping[str, int]) -> str:
         """As mass action, if it is a constant times each reactant once."""
         above, below = factors(law)
         above, below = factors(quotient(above, below))
         rest = [factor for factor in above if factor not in reactants]
-        is_constant = all(isinstance(v := self.values.get(f, f), float) and v >= 0 for f in (*rest, *below))
+        values = [self.values.get(factor, factor) for factor in (*rest, *below)]
+        is_constant = all(isinstance(value, float) and value >= 0 for value in values)
         if is_constant and all(above.count(name) == count == 1 for name, count in reactants.items()):
             return written(quotient(rest, below))
         return f"propensity({written(quotient(above, below))})"
 
     def _reaction(self, reaction: Any) -> str:
         sides = [self._side(reaction, part) for part in (reaction.getListOfReactants(), reaction.getListOfProducts())]
-        left, right = (" + ".join(f"{f'{n} ' * (n > 1)}{name}" for name, n in side.items()) or "0" for side in sides)
-        law, label = self._read(reaction, reaction.getKineticLaw().getMath()), f"{reaction.getId()}: ".lstrip(": ")
+        left, right = map(written_side, sides)
+        law = self._read(reaction, reaction.getKineticLaw().getMath())
+        label = f"{reaction.getId()}: ".lstrip(": ")
         # Each direction fires on its own, so a net rate would understate the noise.
-        if halves := reaction.getReversible() and forward_and_back(law):
+        halves = forward_and_back(law) if reaction.getReversible() else None
+        if halves:
             return f"{label}{left} <-> {right} @ {', '.join(map(self._law, halves, sides))}"
         return f"{label}{left} -> {right} @ {self._law(law, sides[0])}"
 
-    def _firing_time(self, event: Any) -> Formula | None:
+    def _firing_time(self, event: Any) -> MathTree | None:
         trigger = event.getTrigger()
         test = trigger and trigger.getMath()
         sides, is_strict = _TRIGGERS.get(test and test.getType(), ((), False))
@@ -196,12 +209,14 @@ class Translation:
 
     def _events(self) -> Iterator[str]:
         """Events at one time are joined, so that each reads the state before any of them."""
-        joined: dict[Formula, tuple[Formula, dict[str, str]]] = {}
+        joined: dict[MathTree, tuple[MathTree, dict[str, str]]] = {}
         for event in self.model.getListOfEvents():
-            if (time := self._firing_time(event)) is not None:
+            time = self._firing_time(event)
+            if time is not None:
                 _, changes = joined.setdefault(self.values.get(time, time), (time, {}))
                 for assignment in event.getListOfEventAssignments():
-                    if (key := assignment.getVariable()) in changes:
+                    key = assignment.getVariable()
+                    if key in changes:
                         raise unsupported(event, f"sets '{key}' at the same time as another event")
                     changes[key] = f"{self.names[key]} = {self._assigned(key, assignment)}"
         return (f"at {written(time)}: {', '.join(changes.values())}" for time, changes in joined.values() if changes)

@@ -14,7 +14,8 @@ from ..observations.error_models import Gaussian, canonical_order
 # Each variance is raised by this share. Without it, combinations of statistics that are almost certain at the pilot,
 # and only there, would outweigh the rest.
 RIDGE = 0.1
-FEW_CLONES, MOST_WIDENING = 10, 1.15
+FEW_CLONES = 10
+MOST_WIDENING = 1.15
 MOST_ENTRIES = 1_500  # in one matrix; followed clones with more are used at fewer times
 MOST_WEIGHTS = 30_000_000
 
@@ -23,12 +24,15 @@ def calibrated_gaussian(record: Statistics, counts: np.ndarray) -> Gaussian:
     """`counts` are the surrogates. The result's entries count in the canonical order."""
     from scipy.linalg.lapack import dtrtri
 
-    order, blocks = canonical_order(record), list(_blocks(record))
+    order = canonical_order(record)
+    blocks = list(_blocks(record))
     if sum(len(block) ** 2 for block in blocks) > 2 * MOST_WEIGHTS:
         raise SojournError(
             f"{len(order):,} statistics are too many to calibrate. Use --means-only, or --errors independent."
         )
-    errors, weights, lengths = [], [], []
+    errors = []
+    weights = []
+    lengths = []
     for block in blocks:
         covariance = _covariance(record, order[block], counts)
         errors.append(np.sqrt(covariance.diagonal()))
@@ -45,7 +49,8 @@ def _blocks(record: Statistics) -> Iterator[np.ndarray]:
     real = record.clones
     assert real is not None
     times, when = np.unique(real.time, return_inverse=True)
-    last, reach = np.zeros(real.clone.max() + 1, int), np.zeros(len(times), int)
+    last = np.zeros(real.clone.max() + 1, int)
+    reach = np.zeros(len(times), int)
     np.maximum.at(last, real.clone, when)
     np.maximum.at(reach, when, last[real.clone])
     ends = np.flatnonzero(np.maximum.accumulate(reach) == np.arange(len(times)))
@@ -66,13 +71,15 @@ def _covariance(record: Statistics, entries: np.ndarray, counts: np.ndarray) -> 
     variables = [record.variables[entry] for entry in entries]
     a, b = (np.array([real.observables.index(names[end]) for names in variables]) for end in (0, -1))
     is_second = np.array([len(names) == 2 for names in variables])
-    first, second = when * len(real.observables) + a, when * len(real.observables) + b
+    first = when * len(real.observables) + a
+    second = when * len(real.observables) + b
     deviations = counts[:, np.searchsorted(distinct, times)].reshape(len(counts), -1)
     deviations = deviations - deviations.mean(axis=0)
     # What each clone adds to each statistic. A variance is corrected for the cells that were not counted.
     influence = deviations[:, first] * np.where(is_second, deviations[:, second] - (1 - real.fraction[a]) * (a == b), 1)
     influence -= influence.mean(axis=0)
-    shared, sigma = _shared_clones(real, times, first, second), deviations.T @ deviations / len(counts)
+    shared = _shared_clones(real, times, first, second)
+    sigma = deviations.T @ deviations / len(counts)
     n = shared.diagonal()
     covariance = influence.T @ influence / len(counts) * shared / np.outer(n, n)
     crossed = sigma[first][:, first] * sigma[second][:, second] + sigma[first][:, second] * sigma[second][:, first]
@@ -113,7 +120,8 @@ def repeated_misfits(
     real = record.clones
     assert real is not None
     _, when = np.unique(real.time, return_inverse=True)
-    entries, means_only = canonical_order(record)[gaussian.entries], all(len(v) == 1 for v in record.variables)
+    entries = canonical_order(record)[gaussian.entries]
+    means_only = all(len(v) == 1 for v in record.variables)
     gaps = real.counts * 0.0
 
     def repeat() -> np.ndarray:

@@ -13,7 +13,9 @@ from ...simulation.ensemble import Ensemble, Request
 from ...simulation.solving import Batch, solve_moments
 from ..data import Clones
 
-MOST_CLONES, FEWEST_CLONES, SCOUTS = 4_000, 400, 16
+MOST_CLONES = 4_000
+FEWEST_CLONES = 400
+SCOUTS = 16
 MOST_JUMPS = 2e7  # over all the clones of all conditions
 MOST_VALUES = 2e7
 
@@ -84,12 +86,14 @@ def _gaussian(
     layer: HiddenLayer, theta: np.ndarray, real: Clones, closure: str, runs: int, random: np.random.Generator
 ) -> np.ndarray:
     """For populations too large to simulate: the pilot's moments, and the real clones' memory from time to time."""
-    times, names = np.unique(real.time), real.observables
+    times = np.unique(real.time)
+    names = real.observables
     statistics = tuple(all_statistics(names))
     moments = solve_moments(Batch(layer, times, theta[None], DEFAULT_TOLERANCE, 1), statistics, closure)[0]
     column = {frozenset(pair): index for index, pair in enumerate(statistics) if len(pair) == 2}
     covariances = moments[:, [[column[frozenset((a, b))] for b in names] for a in names]]
-    noise, memory = random.standard_normal((len(times), runs, len(names))), _memory(real)
+    noise = random.standard_normal((len(times), runs, len(names)))
+    memory = _memory(real)
     for j in range(1, len(times)):
         noise[j] = memory[j] * noise[j - 1] + np.sqrt(1 - memory[j] ** 2) * noise[j]
     return (moments[:, None, : len(names)] + noise @ _root(covariances)).transpose(1, 0, 2)
@@ -108,7 +112,8 @@ def _memory(real: Clones) -> np.ndarray:
         scores /= np.sqrt(sums(scores**2, when) / present)[when]
     order = np.lexsort([when, real.clone])
     linked = (np.diff(real.clone[order]) == 0) & (np.diff(when[order]) == 1)
-    before, after = order[:-1][linked], order[1:][linked]
+    before = order[:-1][linked]
+    after = order[1:][linked]
     products = scores[before] * scores[after]
     totals, pairs = (sums(values, when[after]).sum(axis=1) for values in (products, ~np.isnan(products)))
     return ((totals + 20 * totals.sum() / max(pairs.sum(), 1)) / (pairs + 20)).clip(0, 0.999)

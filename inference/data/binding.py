@@ -15,12 +15,15 @@ from .sheet import Sheet
 def in_model_spelling(sheet: Sheet, observables: tuple[str, ...], parameters: tuple[str, ...]) -> Sheet:
     """The sheet with its columns in the model's spelling."""
     if sheet.is_summary:
-        known, what = parameters, "a fixed parameter, which any further column of a summary must be"
+        known = parameters
+        what = "a fixed parameter, which any further column of a summary must be"
     else:
-        known, what = (*observables, *parameters), "an observable or a fixed parameter"
+        known = (*observables, *parameters)
+        what = "an observable or a fixed parameter"
     names = tuple(require(name, known, f"{sheet.source}, column {quoted(name)}", what) for name in sheet.names)
     for label, name in zip(sheet.names, names, strict=True):
-        if (first := sheet.names[names.index(name)]) != label:
+        first = sheet.names[names.index(name)]
+        if first != label:
             raise SojournError(f"{sheet.source}: the columns {quoted(first)} and {quoted(label)} both mean '{name}'.")
     for label, reason in sheet.ignored.items():
         meant = match(label, known, sheet.source)

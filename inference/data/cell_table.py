@@ -116,5 +116,6 @@ class CellTable:
 
 
 def _is_numeric(column: Column) -> bool:
-    numbers, words = int(np.isfinite(column.values).sum()), int(column.words.sum())
+    numbers = int(np.isfinite(column.values).sum())
+    words = int(column.words.sum())
     return numbers >= max(1, words) and folded(column.header) not in _NOTES

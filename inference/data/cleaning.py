@@ -102,7 +102,8 @@ def _warn_of_pooled_groups(table: CellTable, ignored: list[Column]) -> None:
 
 def _summary(table: CellTable, time: Column) -> Sheet:
     statistic, variable, value = (_required(table, role) for role in ("statistic", "variable", "value"))
-    other, error = table.find("other"), table.find("error")
+    other = table.find("other")
+    error = table.find("error")
     sheet = _numeric_columns(table, time, [statistic, variable, other, value, error])
     values = table.numbers(value)
     errors = np.full(len(values), np.nan)
@@ -146,7 +147,8 @@ def _variables(
 
 def _entry(place: str, statistic: str, variable: str, other: str) -> tuple[str, ...]:
     statistic = require(statistic.strip(), _STATISTICS, place, "a statistic")
-    variable, other = bare(variable), bare(other)
+    variable = bare(variable)
+    other = bare(other)
     if not variable:
         raise SojournError(f"{place}: column 'variable' is empty.")
     if statistic == "covariance":

@@ -48,7 +48,8 @@ def count_statistics(groups: dict[Constants, list[Sheet]], counting: Counting) -
 
 
 def _pool(parts: list[Sheet], counting: Counting) -> Clones:
-    ids, offset = [], 0
+    ids = []
+    offset = 0
     for part in parts:
         check_counts(part, counting.observables)
         ids.append(offset + (np.arange(len(part.time)) if part.replicate is None else part.replicate))

@@ -87,7 +87,8 @@ class _Tracks:
         clone = np.arange(len(time)) if part.replicate is None else part.replicate
         rows = np.lexsort([time, clone])
         rows = rows[~np.isnan(counts[rows]).any(axis=1)]
-        self.time, counts = time[rows], counts[rows]
+        self.time = time[rows]
+        counts = counts[rows]
         ids, self.first, self.clone = np.unique(clone[rows], return_index=True, return_inverse=True)
         if len(ids) == len(rows):
             raise SojournError(

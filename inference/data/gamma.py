@@ -72,13 +72,16 @@ def _negative_log_likelihood(start: np.ndarray, end: np.ndarray) -> Callable[[np
     cases, clones = np.unique(np.column_stack([start[:, 1], end]) - start[:, :1], axis=0, return_counts=True)
     nodes, weights = np.polynomial.legendre.leggauss(_NODES if cases[:, 0].any() else 1)
     begin = cases[:, :1] * (nodes + 1) / 2
-    shortest, longest = np.maximum(cases[:, 1:2] - begin, 0), cases[:, 2:] - begin
+    shortest = np.maximum(cases[:, 1:2] - begin, 0)
+    longest = cases[:, 2:] - begin
 
     def cost(logarithms: np.ndarray) -> float:
         shape, mean = np.exp(logarithms)
-        low, high = shortest * shape / mean, longest * shape / mean
+        low = shortest * shape / mean
+        high = longest * shape / mean
         # Subtracting within the nearer tail keeps the digits of a small probability.
-        upper, lower = gammaincc(shape, low) - gammaincc(shape, high), gammainc(shape, high) - gammainc(shape, low)
+        upper = gammaincc(shape, low) - gammaincc(shape, high)
+        lower = gammainc(shape, high) - gammainc(shape, low)
         probability = np.where(low > shape, upper, lower) @ weights / 2
         return float(-clones @ np.log(np.maximum(probability, np.finfo(float).tiny)))
 

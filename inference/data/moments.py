@@ -41,8 +41,10 @@ class _Snapshots:
         return _Centred(n, mean, deviation, self.total(deviation * deviation) / n)
 
     def covariance(self, a: _Centred, b: _Centred) -> _Estimate:
-        n, product = a.n, a.deviation * b.deviation
-        m11, m22 = self.total(product) / n, self.total(product * product) / n
+        n = a.n
+        product = a.deviation * b.deviation
+        m11 = self.total(product) / n
+        m22 = self.total(product * product) / n
         return _Estimate(n, m11 * n / (n - 1), m22 / n + (a.m2 * b.m2 - m11**2 * (n - 2)) / (n * (n - 1)))
 
     def variance(self, a: _Centred, fraction: float) -> _Estimate:
@@ -100,6 +102,7 @@ def _estimates(
         a, b = centred[i], centred[j]
         if not np.array_equal(present[i], present[j]):
             both = present[i] & present[j]
-            a, b = snapshots.centre(counts[i], both), snapshots.centre(counts[j], both)
+            a = snapshots.centre(counts[i], both)
+            b = snapshots.centre(counts[j], both)
         estimates[i, j] = snapshots.covariance(a, b)
     return estimates

@@ -85,7 +85,8 @@ def _records(name: str, lines: Iterable[str], delimiter: str) -> Iterator[list[s
         for record in reader:
             if reader.line_num > line + 1 and _swallowed_a_row(record, delimiter):
                 raise csv.Error("a quoted cell runs on into the next row")
-            row, line = row + 1, reader.line_num
+            row = row + 1
+            line = reader.line_num
             yield record
     except csv.Error as error:
         raise SojournError(f"{name}, row {row + 1}: not a row of a table ({error}). Check its quotes.") from None

@@ -40,7 +40,8 @@ def summarize(counts: DataSource, *, options: CountOptions, by: str | Sequence[s
 
 def named_counts(counts: DataSource, settings: Iterable[str]) -> tuple[list[Sheet], tuple[str, ...], tuple[str, ...]]:
     """Without a model: the sheets in one spelling, their observables, and the condition columns in that spelling."""
-    sheets, labels = read_data(counts).sheets, list(settings)
+    sheets = read_data(counts).sheets
+    labels = list(settings)
     names: list[str] = []
     for sheet in sheets:
         if sheet.is_summary:

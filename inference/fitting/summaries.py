@@ -21,7 +21,8 @@ class ParameterSummary(TypedDict):
 
 def describe(values: np.ndarray, weights: np.ndarray) -> ParameterSummary:
     order = np.argsort(values)
-    mean, shares = float(weights @ values), np.cumsum(weights[order]) - weights[order] / 2
+    mean = float(weights @ values)
+    shares = np.cumsum(weights[order]) - weights[order] / 2
     lower, median, upper = np.interp([(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], shares, values[order]).tolist()
     lows, highs = np.interp([_STARTS, _STARTS + LEVEL], shares, values[order])
     shortest = (highs - lows).argmin()

@@ -55,7 +55,9 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
         gradient -= prior * z
         scale = np.einsum("nii->n", curvature)
         broken = ~(np.abs(gradient).sum(axis=1) + scale < 1e150)
-    gradient[broken], curvature[broken], flattening[broken] = 0, 0, 0
+    gradient[broken] = 0
+    curvature[broken] = 0
+    flattening[broken] = 0
     curvature += np.eye(size) * (max(prior, 1e-6) + flattening + 1e-13 * np.einsum("nii->ni", curvature))[:, None]
     return Points(z, np.where(broken, -np.inf, results[:, 0, -1] + prior * log_prior(z)), gradient, curvature)
 
@@ -65,9 +67,11 @@ def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior
     points = survey(target, starts.copy(), prior)
     active = points.log_posterior > -np.inf
     if known:
-        points, active = points.joined(known), np.concatenate([active, np.zeros(len(known), bool)])
+        points = points.joined(known)
+        active = np.concatenate([active, np.zeros(len(known), bool)])
     kept = points.log_posterior > -np.inf
-    caution, pace = np.full(len(points), 0.3), np.full(len(points), np.inf)
+    caution = np.full(len(points), 0.3)
+    pace = np.full(len(points), np.inf)
     identity = np.eye(starts.shape[1])
     for iteration in range(MAX_ITERATIONS):
         moving = np.flatnonzero(active)

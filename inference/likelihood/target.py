@@ -15,7 +15,8 @@ from .function import Likelihood
 
 MAX_MIRRORS = 24
 # Tolerances for sampling and for the search for modes, each with the most that it may move a residual.
-ROUGH, COARSE = (1e-4, 0.1), (1e-3, 1.0)
+ROUGH = (1e-4, 0.1)
+COARSE = (1e-3, 1.0)
 
 RowFunction = Callable[[np.ndarray], np.ndarray]
 
@@ -38,7 +39,8 @@ def log_prior(z: np.ndarray) -> np.ndarray:
 
 def target_of(likelihood: Likelihood, workers: int | None) -> Target:
     priors = list(likelihood.model.priors.values())
-    rough, coarse = likelihood.loosened(*ROUGH), likelihood.loosened(*COARSE)
+    rough = likelihood.loosened(*ROUGH)
+    coarse = likelihood.loosened(*COARSE)
     return Target(
         dimensions=len(priors),
         log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],

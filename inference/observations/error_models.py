@@ -74,7 +74,8 @@ class CalibratedErrors(ErrorModel):
     def gaussian(self, record: Statistics) -> Gaussian:
         if record.clones is None:
             return super().gaussian(record)
-        held, order = self.conditions.get(condition_key(record)), canonical_order(record)
+        held = self.conditions.get(condition_key(record))
+        order = canonical_order(record)
         if held and held.entries[-1] < len(order) and np.allclose(record.value[order[held.entries]], held.values):
             return Gaussian(order[held.entries], held.values, held.errors, held.whitening)
         raise SojournError("These errors were calibrated on other data, or under other options.")

@@ -56,7 +56,8 @@ class MomentObservations:
         return max([1.0, *(gaussian.whitening.gain(gaussian.values) for gaussian in self._gaussians)])
 
     def readings(self, condition: int) -> Readings:
-        record, gaussian = self.conditions[condition], self._gaussians[condition]
+        record = self.conditions[condition]
+        gaussian = self._gaussians[condition]
         variables = [record.variables[entry] for entry in gaussian.entries.tolist()]
         return Readings(record.time[gaussian.entries], variables, gaussian.values, gaussian.errors)
 

@@ -21,7 +21,7 @@ from .draws import resample
 from .nested_importance import IN_A_SWEEP, sample
 
 CHAINS = 4
-DRAWS = 8_000
+CHAIN_DRAWS = 8_000
 WARM_UP = 600
 
 
@@ -65,7 +65,7 @@ def run_nuts(likelihood: Likelihood, target: Target, draws: int | None, random: 
     posterior = Evaluator(TermGroups(terms.by_condition), likelihood.tolerance, tally, dual=True)
     starts = from_normal(priors, _starts(target, random))
     starts = np.column_stack([_unconstrained(prior, column) for prior, column in zip(priors, starts.T, strict=True)])
-    trace = _run(posterior, starts, math.ceil((draws or DRAWS) / CHAINS), int(random.integers(2**63)))
+    trace = _run(posterior, starts, math.ceil((draws or CHAIN_DRAWS) / CHAINS), int(random.integers(2**63)))
     likelihood.tally.calls += tally.calls // len(priors)
     samples = graph.evaluate(values, trace.posterior["free"].values.reshape(-1, len(priors)))
     return Chains(samples, trace.sample_stats["diverging"].values)

@@ -40,7 +40,8 @@ def fit_member(entry: Entry, comparison: Comparison, options: SamplerOptions) ->
 
 def fit_all(entries: Sequence[Entry], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
     """Batches of results, as they end."""
-    queue, workers = deque(entries), worker_count(options.workers)
+    queue = deque(entries)
+    workers = worker_count(options.workers)
     single = dataclasses.replace(options, workers=1)
     if scheduler is not None:
         yield from _on_dask(queue, comparison, single, scheduler)
@@ -51,7 +52,8 @@ def fit_all(entries: Sequence[Entry], comparison: Comparison, options: SamplerOp
         if workers > 1 and done > 1 and seconds / (done - 1) * len(queue) > WORTH_PROCESSES:
             yield from _on_processes(queue, comparison, single, min(workers, len(queue)))
         else:
-            entry, began = queue.popleft(), time.perf_counter()
+            entry = queue.popleft()
+            began = time.perf_counter()
             yield [(entry, fit_member(entry, comparison, options))]
             if done:
                 seconds += time.perf_counter() - began
@@ -117,7 +119,8 @@ def _on_dask(queue: deque[Entry], comparison: Comparison, options: SamplerOption
             raise SojournError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
         # As a task's result, and not scattered, it is made again if the worker that holds it dies.
         shared = client.submit(_held, comparison, pure=False)
-        pool, running = client.get_executor(pure=False), dict[Future[Any], Entry]()
+        pool = client.get_executor(pure=False)
+        running = dict[Future[Any], Entry]()
         stack.callback(pool.shutdown, wait=False)
         room = _Room(client)
         while queue or running:
@@ -134,9 +137,12 @@ class _Room:
     """How many tasks to keep on a cluster whose workers come and go."""
 
     def __init__(self, client: Any) -> None:
-        self._client, self._asked, self._threads = client, -float("inf"), 0
+        self._client = client
+        self._asked = -float("inf")
+        self._threads = 0
 
     def __call__(self) -> int:
         if time.monotonic() > self._asked + 2:
-            self._asked, self._threads = time.monotonic(), sum(self._client.nthreads().values())
+            self._asked = time.monotonic()
+            self._threads = sum(self._client.nthreads().values())
         return QUEUED_PER_WORKER * max(self._threads, 2)

@@ -47,7 +47,8 @@ class Ranking:
     @functools.cached_property
     def ranks(self) -> np.ndarray:
         """From 1. Models that the errors cannot tell from the first of their group share its rank."""
-        scores, errors = self._scores.tolist(), self.errors.tolist()
+        scores = self._scores.tolist()
+        errors = self.errors.tolist()
         ranks = np.empty(len(scores), int)
         first = 0
         for index, (score, error) in enumerate(zip(scores, errors, strict=True)):

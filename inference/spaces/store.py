@@ -192,7 +192,8 @@ class Store:
         return entries
 
     def _enter(self, connection: sqlite3.Connection, entry: Entry) -> None:
-        model, source = entry.model, entry.model.source
+        model = entry.model
+        source = entry.model.source
         if source not in self._sources:
             connection.execute("INSERT OR IGNORE INTO sources VALUES (NULL, ?, ?)", (source.file, source.text))
             found = connection.execute("SELECT id FROM sources WHERE file = ? AND text = ?", (source.file, source.text))

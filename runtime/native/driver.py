@@ -8,16 +8,16 @@ import math
 from typing import Any
 
 from ..layout import LANES
-from ..plan import Status
 from ..tapes import FIRST_DATUM_REGISTER, TIME_REGISTER
 from .lanes import any_lane, where
+from .plan import Status
 from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, view_as
 from .scoring import log_likelihood, unpack_score
 from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, unpack_plan
 
 
 @inlined
-def run(plan: Any, start: int, end: int, work: Any, source: int, destination: int) -> None:
+def run_tape(plan: Any, start: int, end: int, work: Any, source: int, destination: int) -> None:
     places = (work, at(work, source), at(work, destination))
     call(plan.interpreter, (plan.code, Word(start), Word(end), *places, plan.constants))
 
@@ -50,7 +50,7 @@ def take_tasks(plan: Any, work: Any, first: int, end: int) -> Any:
 
 
 @inlined
-def load(plan: Any, work: Any, lanes: int, inputs: Any, vectors: int) -> None:
+def load_lanes(plan: Any, work: Any, lanes: int, inputs: Any, vectors: int) -> None:
     """Spare lanes repeat the last task."""
     sizes, regions = plan.sizes, plan.regions
     tasks = as_words(at(work, regions.lane_tasks))
@@ -79,22 +79,24 @@ def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
             data = at(work, regions.data + reading * sizes.data_width)
             for column in range(sizes.data_width):
                 work[(FIRST_DATUM_REGISTER + column) * sizes.width] = data[column]
-            run(plan, plan.readout_start, plan.readout_end, work, samples, regions.outputs + reading * sizes.outputs)
+            run_tape(
+                plan, plan.readout_start, plan.readout_end, work, samples, regions.outputs + reading * sizes.outputs
+            )
 
 
 @inlined
-def solve(plan: Any, plan_address: int, stepper: int, work: Any) -> None:
+def solve_lanes(plan: Any, plan_address: int, stepper: int, work: Any) -> None:
     regions = plan.regions
     for row in range(plan.sizes.states):
         work[regions.state + row] = 0.0
     work[TIME_REGISTER] = 0.0
-    run(plan, 0, plan.setup_end, work, regions.inputs, regions.state)
+    run_tape(plan, 0, plan.setup_end, work, regions.inputs, regions.state)
     work[regions.floor] = work[plan.floor_register]
     work[regions.status] = where(work[regions.floor] > 0.0, OK, INVALID)
     for segment in range(plan.sizes.segments):
         part = at(plan.segments, 4 * segment)
         work[TIME_REGISTER] = work[regions.bounds + segment]
-        run(plan, part[2], part[3], work, regions.state, regions.state)
+        run_tape(plan, part[2], part[3], work, regions.state, regions.state)
         call(stepper, (plan_address, work, segment))
         read_out(plan, work, part[0], part[1])
 
@@ -119,7 +121,7 @@ def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) ->
 
 
 @inlined
-def add_up(plan: Any, work: Any, vectors: int, results: Any, stride: int, statuses: Any) -> None:
+def sum_over_conditions(plan: Any, work: Any, vectors: int, results: Any, stride: int, statuses: Any) -> None:
     """In the order of the conditions, so that no sum depends on which tasks shared the lanes."""
     width = plan.sizes.width
     task_statuses = as_floats(at(work, plan.regions.task_statuses))
@@ -144,7 +146,8 @@ def build(kind: Any) -> Any:
 
     @inlined
     def keep_scores(plan: Any, work: Any, lanes: int, vectors: int, results: Any, stride: int) -> None:
-        width, regions = plan.sizes.width, plan.regions
+        width = plan.sizes.width
+        regions = plan.regions
         tasks = as_words(at(work, regions.lane_tasks))
         held = as_words(at(work, regions.lane_conditions))
         residuals = at(work, regions.residuals)
@@ -178,13 +181,13 @@ def build(kind: Any) -> Any:
                     lanes, cursor = take_tasks(plan, work, cursor, tasks)
                     if not lanes:
                         break
-                    load(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
-                    solve(plan, plan_address, plan.implicit_stepper if attempt else plan.explicit_stepper, work)
+                    load_lanes(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
+                    solve_lanes(plan, plan_address, plan.implicit_stepper if attempt else plan.explicit_stepper, work)
                     if plan.is_scored:
                         keep_scores(plan, work, lanes, vectors, chunk_results, stride)
                     else:
                         keep_outputs(plan, work, lanes, chunk_results, stride)
-            add_up(plan, work, vectors, chunk_results, stride, at(statuses, done))
+            sum_over_conditions(plan, work, vectors, chunk_results, stride, at(statuses, done))
             done += vectors
 
     return entry_point(drive, Word, Rows, Word, Floats, Floats, Word, Ints)

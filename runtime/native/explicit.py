@@ -87,7 +87,8 @@ def interpolate(plan: Any, work: Any, segment: int, sample: int, step: Any, y: A
         share = elapsed / h
         samples = at(work, plan.regions.samples + (j - first) * plan.sizes.watched)
         for row in range(plan.sizes.watched):
-            i, p = plan.watched[row], at(powers, DENSE_POWERS * row)
+            i = plan.watched[row]
+            p = at(powers, DENSE_POWERS * row)
             value = y[i] + elapsed * (k[i] + share * (p[0] + share * (p[1] + share * p[2])))
             samples[row] = where(passed, value, samples[row])
 
@@ -98,7 +99,8 @@ def held_by_stiffness(n: int, k: Any, stride: int, tolerance: float) -> Any:
 
     The last two stages share a time, so they estimate h |J|.
     """
-    slope_gap, state_gap = splat(0.0), splat(0.0)
+    slope_gap = splat(0.0)
+    state_gap = splat(0.0)
     for i in range(n):
         slope_gap += abs(k[6 * stride + i] - k[5 * stride + i])
         state_gap += abs(weighted(LAST_GAP, at(k, i), stride))

@@ -6,8 +6,8 @@ factorisation keeps one pivot order for all lanes; a bad pivot shows as a large 
 
 from typing import Any
 
-from ..plan import Sparsity
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
+from .plan import Sparsity
 from .pointers import Word, at, inlined, unpacker
 from .stepping import (
     LEAST_BITS,
@@ -70,7 +70,7 @@ def factorise(pattern: Any, n: int, matrix: Any, shift: Any) -> None:
 
 
 @inlined
-def substitute(pattern: Any, n: int, matrix: Any, x: Any) -> None:
+def back_substitute(pattern: Any, n: int, matrix: Any, x: Any) -> None:
     for position in range(n):
         value = x[pattern.pivots[position]]
         for low in range(pattern.lower_starts[position], pattern.lower_starts[position + 1]):
@@ -107,7 +107,7 @@ def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: An
         for i in range(n):
             coupling = weighted(IMPLICIT_COUPLING[stage], at(k, i), n)
             k[stage * n + i] = slope[i] + rate * coupling + IMPLICIT_DRIFT[stage] * drift[i]
-        substitute(pattern, n, matrix, at(k, stage * n))
+        back_substitute(pattern, n, matrix, at(k, stage * n))
     worst = as_bits(splat(0.0)) + LEAST_BITS
     for i in range(n):
         u[i] += k[5 * n + i]
@@ -116,7 +116,7 @@ def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: An
 
 
 @inlined
-def next_stop(times: Any, sample: int, end: int, start: Any, span: Any) -> Any:
+def next_landing(times: Any, sample: int, end: int, start: Any, span: Any) -> Any:
     return smaller(times[sample] - start, span) if sample < end else span
 
 
@@ -137,8 +137,8 @@ def advance(plan_address: int, work: Any, segment: int) -> None:
     clock = splat(0.0)
     remembered = splat(-3.0)
     steps = 0
-    stop = next_stop(times, first, end, start, span)
-    stop = where(stop > 0.0, stop, next_stop(times, first + 1, end, start, span))
+    stop = next_landing(times, first, end, start, span)
+    stop = where(stop > 0.0, stop, next_landing(times, first + 1, end, start, span))
     running = (status == OK) & (clock < span)
     while any_lane(running):
         steps += 1
@@ -162,7 +162,7 @@ def advance(plan_address: int, work: Any, segment: int) -> None:
                 samples = at(work, plan.regions.samples + (j - first) * plan.sizes.watched)
                 for row in range(plan.sizes.watched):
                     samples[row] = where(here, y[plan.watched[row]], samples[row])
-                stop = where(here, next_stop(times, j + 1, end, start, span), stop)
+                stop = where(here, next_landing(times, j + 1, end, start, span), stop)
         h = where(landed, larger(h, taken * factor), taken * factor)
         running &= clock < span
         status = verdict(plan, y, running, status, clock, h, steps)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..tapes import LOAD, NUMBER, STORE
+from ..tapes import LOAD, LOAD_NUMBER, STORE
 from .lanes import operate
 from .pointers import Floats, Ints, Word, at, entry_point
 
@@ -14,7 +14,7 @@ def interpret(code: Any, start: int, end: int, registers: Any, source: Any, dest
         target = line[1]
         if opcode == LOAD:
             registers[target] = source[line[2]]
-        elif opcode == NUMBER:
+        elif opcode == LOAD_NUMBER:
             registers[target] = numbers[line[2]]
         elif opcode == STORE:
             destination[target] = registers[line[2]]

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from ..jump_plan import JumpPlan
 from ..layout import LANES
+from .jump_plan import JumpPlan
 from .lanes import first_lane, lane_bits
 from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined, unpacker
 from .randoms import scrambled
@@ -38,14 +38,20 @@ def next_stop(plan: Any, sample: int) -> float:
 
 @inlined
 def refill(plan: Any, work: Any, lane: int) -> None:
-    reals, words, progress = as_floats(work), as_words(work), as_words(at(work, PROGRESS))
+    reals = as_floats(work)
+    words = as_words(work)
+    progress = as_words(at(work, PROGRESS))
     run = progress[NEXT_RUN]
     if run == progress[END_RUN]:
-        words[RUN * LANES + lane], reals[STOP * LANES + lane] = -1, math.inf
+        words[RUN * LANES + lane] = -1
+        reals[STOP * LANES + lane] = math.inf
         return
-    progress[NEXT_RUN], progress[FRESH] = run + 1, 1
-    words[RUN * LANES + lane], words[SAMPLE * LANES + lane] = run, plan.first_sample
-    reals[CLOCK * LANES + lane], reals[STOP * LANES + lane] = plan.start, next_stop(plan, plan.first_sample)
+    progress[NEXT_RUN] = run + 1
+    progress[FRESH] = 1
+    words[RUN * LANES + lane] = run
+    words[SAMPLE * LANES + lane] = plan.first_sample
+    reals[CLOCK * LANES + lane] = plan.start
+    reals[STOP * LANES + lane] = next_stop(plan, plan.first_sample)
     reals[JUMPS * LANES + lane] = 0.0
     values = at(reals, VALUES * LANES + lane)
     for i in range(plan.counters):
@@ -60,19 +66,25 @@ def refill(plan: Any, work: Any, lane: int) -> None:
 
 @inlined
 def record(plan: Any, work: Any, lane: int) -> None:
-    reals, words, progress = as_floats(work), as_words(work), as_words(at(work, PROGRESS))
-    run, sample, clock = words[RUN * LANES + lane], words[SAMPLE * LANES + lane], reals[CLOCK * LANES + lane]
+    reals = as_floats(work)
+    words = as_words(work)
+    progress = as_words(at(work, PROGRESS))
+    run = words[RUN * LANES + lane]
+    sample = words[SAMPLE * LANES + lane]
+    clock = reals[CLOCK * LANES + lane]
     after = at(reals, VALUES * LANES + lane)
     before = at(after, (plan.counters + plan.coefficient_count) * plan.width)
     if clock != clock:
-        progress[FAILED_LANE], progress[STEPS_LEFT] = lane, 0
+        progress[FAILED_LANE] = lane
+        progress[STEPS_LEFT] = 0
         return
     while sample < plan.end_sample and plan.times[sample] < clock:
         row = at(plan.samples, run * plan.sample_stride + sample * plan.watched_count)
         for i in range(plan.watched_count):
             row[i] = before[plan.watched[i] * plan.width]
         sample += 1
-    words[SAMPLE * LANES + lane], reals[STOP * LANES + lane] = sample, next_stop(plan, sample)
+    words[SAMPLE * LANES + lane] = sample
+    reals[STOP * LANES + lane] = next_stop(plan, sample)
     if clock > plan.end:
         for i in range(plan.counters):
             plan.states[run * plan.counters + i] = before[i * plan.width]
@@ -80,7 +92,8 @@ def record(plan: Any, work: Any, lane: int) -> None:
         refill(plan, work, lane)
     elif plan.path_capacity:
         row = at(reals, plan.path_region * LANES + progress[PATH_LENGTH] * (2 + plan.watched_count))
-        row[0], row[1] = run, clock
+        row[0] = run
+        row[1] = clock
         for i in range(plan.watched_count):
             row[2 + i] = after[plan.watched[i] * plan.width]
         progress[PATH_LENGTH] += 1

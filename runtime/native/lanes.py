@@ -22,7 +22,8 @@ from .vector import BITS, MASK, REAL, Vector
 class Lanes(types.Type):
     def __init__(self, name: str, register: ir.Type, scalar: types.Type) -> None:
         super().__init__(name=f"{name}x{LANES}")
-        self.register, self.scalar = register, scalar
+        self.register = register
+        self.scalar = scalar
 
     def can_convert_from(self, context: Any, other: types.Type) -> Conversion | None:
         return Conversion.safe if isinstance(other, types.Number) else None
@@ -115,8 +116,8 @@ def _emit(operation: Operation, *arguments: Any) -> Vector | Dual:
     return on_duals(operation, *arguments) if isinstance(arguments[0], Dual) else operation.on_lanes(*arguments)
 
 
-FUNCTIONS = {name: _function(functools.partial(_emit, op), op.arity) for name, op in OPERATIONS.items()}
-sqrt = FUNCTIONS["sqrt"]
+LANE_FUNCTIONS = {name: _function(functools.partial(_emit, op), op.arity) for name, op in OPERATIONS.items()}
+sqrt = LANE_FUNCTIONS["sqrt"]
 plain_log = _function(Vector.plain_log, 1)
 as_bits = _function(Vector.as_bits, 1, bits)
 as_real = _function(Vector.as_real, 1, real)

@@ -14,8 +14,10 @@ from .lanes import bits, dual, real
 
 _OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
-Rows, DualRows = types.CPointer(real), types.CPointer(dual)
-Floats, Ints = types.CPointer(types.float64), types.CPointer(types.int32)
+Rows = types.CPointer(real)
+DualRows = types.CPointer(dual)
+Floats = types.CPointer(types.float64)
+Ints = types.CPointer(types.int32)
 Word = types.int64
 
 inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)
@@ -43,8 +45,10 @@ def view_as(wanted: types.CPointer) -> Any:
     return view
 
 
-as_rows, as_floats = view_as(Rows), view_as(Floats)
-as_bit_rows, as_words = view_as(types.CPointer(bits)), view_as(types.CPointer(Word))
+as_rows = view_as(Rows)
+as_floats = view_as(Floats)
+as_bit_rows = view_as(types.CPointer(bits))
+as_words = view_as(types.CPointer(Word))
 
 
 @intrinsic

@@ -22,5 +22,6 @@ def uniform(state: Any) -> Any:
     """A number strictly between 0 and 1, and the next state."""
     a, b, c, d = state
     number = as_real(((a + d) >> 12) | (ONE_BITS | 1)) - 1.0
-    c, d = c ^ a, d ^ b
+    c = c ^ a
+    d = d ^ b
     return number, (a ^ d, b ^ c, c ^ (b << 17), (d << 45) | (d >> 19))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..plan import Score
+from .plan import Score
 from .pointers import at, inlined, unpacker
 
 unpack_score = unpacker(Score)
@@ -20,12 +20,18 @@ def log_likelihood(score: Any, outputs: Any, residuals: Any) -> None:
     for back in range(count):  # last first, so that W can be applied in place
         k = count - 1 - back
         length = score.row_starts[k + 1] - score.row_starts[k]
-        weights, row = at(score.weights, score.row_starts[k]), at(residuals, k + 1 - length)
-        a, b, c, d = zero, zero, zero, zero
+        weights = at(score.weights, score.row_starts[k])
+        row = at(residuals, k + 1 - length)
+        a = zero
+        b = zero
+        c = zero
+        d = zero
         for block in range(length >> 2):
             j = 4 * block
-            a, b = a + weights[j] * row[j], b + weights[j + 1] * row[j + 1]
-            c, d = c + weights[j + 2] * row[j + 2], d + weights[j + 3] * row[j + 3]
+            a = a + weights[j] * row[j]
+            b = b + weights[j + 1] * row[j + 1]
+            c = c + weights[j + 2] * row[j + 2]
+            d = d + weights[j + 3] * row[j + 3]
         for j in range(length & ~3, length):
             a += weights[j] * row[j]
         residuals[k] = (a + b) + (c + d)

@@ -7,8 +7,8 @@ read the time are simulated exactly by thinning, under a bound that holds over a
 import math
 from typing import Any
 
-from ..jump_plan import JumpTables
 from ..layout import LANES
+from .jump_plan import JumpTables
 from .lanes import plain_log
 from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined, unpacker
 from .randoms import uniform
@@ -20,22 +20,24 @@ UNUSED_RANDOMS, LOOK_AHEAD = 0, 1  # among the notes
 
 
 @inlined
-def run_tape(tables: Any, work: Any, start: int, end: int) -> float:
+def tape_result(tables: Any, work: Any, start: int, end: int) -> float:
     result = at(work, tables.regions.result)
-    registers, values = at(work, tables.regions.registers), as_floats(at(work, VALUES))
+    registers = at(work, tables.regions.registers)
+    values = as_floats(at(work, VALUES))
     call(tables.interpreter, (tables.code, Word(start), Word(end), registers, result, result, values))
     return as_floats(result)[0]
 
 
 @inlined
 def propensity(tables: Any, work: Any, flow: int) -> float:
-    values, product = as_floats(at(work, VALUES)), at(tables.products, 4 * flow)
+    values = as_floats(at(work, VALUES))
+    product = at(tables.products, 4 * flow)
     if product[0] >= 0:
         return values[product[0]] * values[product[1]] * (values[product[2]] - product[3])
     for need in range(tables.need_starts[flow], tables.need_starts[flow + 1]):
         if values[tables.needs[2 * need]] < tables.needs[2 * need + 1]:
             return 0.0
-    return run_tape(tables, work, product[1], product[2])
+    return tape_result(tables, work, product[1], product[2])
 
 
 @inlined
@@ -50,20 +52,25 @@ def descend(tree: Any, first_leaf: int, rest: float) -> int:
     node = -1
     while node < first_leaf:
         c = at(tree, 8 * (node + 1))
-        left, right = (c[0] + c[1]) + (c[2] + c[3]), (c[4] + c[5]) + (c[6] + c[7])
+        left = (c[0] + c[1]) + (c[2] + c[3])
+        right = (c[4] + c[5]) + (c[6] + c[7])
         child = 4 * ((rest > left) & (right > 0.0))
         rest -= left * (child != 0)
         left = c[child] + c[child + 1]
         turn = (rest > left) & (c[child + 2] + c[child + 3] > 0.0)
-        rest, child = rest - left * turn, child + 2 * turn
+        rest = rest - left * turn
+        child = child + 2 * turn
         turn = (rest > c[child]) & (c[child + 1] > 0.0)
-        rest, node = rest - c[child] * turn, 8 * (node + 1) + child + turn
+        rest = rest - c[child] * turn
+        node = 8 * (node + 1) + child + turn
     return node - first_leaf
 
 
 @inlined
 def fire(tables: Any, work: Any, tree: Any, flow: int) -> None:
-    values, first, end = as_floats(at(work, VALUES)), tables.change_starts[flow], tables.change_starts[flow + 1]
+    values = as_floats(at(work, VALUES))
+    first = tables.change_starts[flow]
+    end = tables.change_starts[flow + 1]
     for change in range(first, end):
         values[tables.changes[2 * change]] += tables.changes[2 * change + 1]
     for change in range(first, end):
@@ -76,7 +83,7 @@ def fire(tables: Any, work: Any, tree: Any, flow: int) -> None:
 
 
 @inlined
-def draw(regions: Any, work: Any) -> Any:
+def next_randoms(regions: Any, work: Any) -> Any:
     notes = as_floats(at(work, regions.notes))
     if notes[UNUSED_RANDOMS] == 0:
         rows = as_bit_rows(at(work, RANDOM))
@@ -93,13 +100,12 @@ def draw(regions: Any, work: Any) -> Any:
 @inlined
 def thinned_step(tables: Any, work: Any, steady: float, clock: float, wait: float, pick: float) -> Any:
     """The new time, and the flow that fires then: -1 for none, -2 for one in the tree."""
-    times, notes = (
-        at(as_floats(at(work, VALUES)), tables.value_count - 3),
-        as_floats(at(work, tables.regions.notes)),
-    )
+    times = at(as_floats(at(work, VALUES)), tables.value_count - 3)
+    notes = as_floats(at(work, tables.regions.notes))
     reach = notes[LOOK_AHEAD]
-    times[0], times[1] = clock, clock + reach
-    total = steady + run_tape(tables, work, tables.bound_start, tables.bound_end)
+    times[0] = clock
+    times[1] = clock + reach
+    total = steady + tape_result(tables, work, tables.bound_start, tables.bound_end)
     if not total < math.inf:
         notes[LOOK_AHEAD] = reach / 4
         return (clock if clock + reach / 4 > clock + 1e-200 else math.nan), -1, 0.0
@@ -125,20 +131,26 @@ def advance(work: Any, tables_address: int) -> None:
     tree = as_floats(at(work, tables.regions.tree + 1))
     notes = as_floats(at(work, tables.regions.notes))
     if progress[FRESH]:
-        progress[FRESH], notes[UNUSED_RANDOMS], notes[LOOK_AHEAD] = 0, 0, 1e-6
+        progress[FRESH] = 0
+        notes[UNUSED_RANDOMS] = 0
+        notes[LOOK_AHEAD] = 1e-6
         for flow in range(tables.flows):
             tree[tables.first_leaf + flow] = propensity(tables, work, flow)
         for back in range(tables.first_leaf + 1):
             add_up(tree, tables.first_leaf - 1 - back)
-    clock, stop, steps = as_floats(at(work, CLOCK))[0], as_floats(at(work, STOP))[0], 0
+    clock = as_floats(at(work, CLOCK))[0]
+    stop = as_floats(at(work, STOP))[0]
+    steps = 0
     passed = False
     while steps < progress[STEPS_LEFT] and not passed:
         steps += 1
-        wait, pick = draw(tables.regions, work)
+        wait, pick = next_randoms(tables.regions, work)
         if tables.timed_flows:
             clock, flow, rest = thinned_step(tables, work, tree[-1], clock, wait, pick)
         else:
-            clock, flow, rest = clock + wait / abs(tree[-1]) + 0.0 * tree[-1], -2, pick * tree[-1]
+            clock = clock + wait / abs(tree[-1]) + 0.0 * tree[-1]
+            flow = -2
+            rest = pick * tree[-1]
         passed = not clock <= stop
         if passed:
             for i in range(tables.counters):

@@ -7,9 +7,9 @@ the segment's start, so that a fast transient after an event can be resolved.
 import math
 from typing import Any
 
-from ..plan import MAX_STEPS, Plan, Status
 from ..tapes import TIME_REGISTER
 from .lanes import any_lane, as_bits, as_real, larger, smaller, splat, where
+from .plan import MAX_STEPS, Plan, Status
 from .pointers import Rows, Word, at, call, entry_point, inlined, unpacker
 from .vector import ONE_BITS
 

@@ -21,6 +21,7 @@ MASK = ir.VectorType(ir.IntType(1), LANES)
 # Adding this pushes a number's fraction out of the mantissa, and leaves the nearest integer in its low bits.
 ROUNDER = 1.5 * 2.0**52
 ONE_BITS = 0x3FF << 52
+LARGEST_ANGLE = 1e15  # beyond it, neighbouring numbers are over a tenth of a radian apart
 
 
 def _instruction(**by_kind: str) -> Callable[["Vector", Any], "Vector"]:
@@ -115,10 +116,12 @@ class Vector:
 
     def polynomial(self, coefficients: Sequence[float]) -> "Vector":
         """Estrin's scheme, lowest degree first: its chain of dependent operations is short."""
-        terms, power = [self.like(c) for c in coefficients], self
+        terms = [self.like(c) for c in coefficients]
+        power = self
         while len(terms) > 1:
             pairs = [low + high * power for low, high in zip(terms[::2], terms[1::2], strict=False)]
-            terms, power = pairs + terms[2 * len(pairs) :], power * power
+            terms = pairs + terms[2 * len(pairs) :]
+            power = power * power
         return terms[0]
 
     def sqrt(self) -> "Vector":
@@ -155,7 +158,8 @@ class Vector:
         for part in (3.1415926218032837, 3.178650942459171e-08, 1.2246467991473532e-16):
             rest = rest - (turns - shift) * part
         result = rest * (rest * rest).polynomial([(-1) ** n / math.factorial(2 * n + 1) for n in range(11)])
-        return (result.as_bits() ^ ((turns + ROUNDER).as_bits() << 63)).as_real()
+        signed = (result.as_bits() ^ ((turns + ROUNDER).as_bits() << 63)).as_real()
+        return signed.where(abs(self) < LARGEST_ANGLE, math.nan)
 
     def sin(self) -> "Vector":
         return self._sine(0.0)
@@ -165,7 +169,11 @@ class Vector:
 
     def power(self, exponent: "Vector", undefined: float) -> "Vector":
         """`undefined` stands for a fractional power of a negative number."""
-        size = (exponent * abs(self).log()).exp().unless(exponent.equals(0) & self.equals(self), 1)
-        odd = ~(exponent * 0.5).rounded().equals(exponent * 0.5)
-        signed = (-size).where(odd, size).where(exponent.rounded().equals(exponent), undefined)
+        is_one = (exponent.equals(0) & self.equals(self)) | (abs(self).equals(1) & exponent.equals(exponent))
+        size = (exponent * abs(self).log()).exp().unless(is_one, 1)
+        signed = size.where((exponent * 0.5)._is_whole(), -size).where(exponent._is_whole(), undefined)
         return signed.where(self < 0, size)
+
+    def _is_whole(self) -> "Vector":
+        size = abs(self)
+        return (size >= 2.0**52) | ((size + 2.0**52) - 2.0**52).equals(size)

@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from .layout import Addresses, Integers, Reals
-from .native.workspace import SolverRegions, SolverSizes
+from ..layout import Addresses, Integers, Reals
+from .workspace import SolverRegions, SolverSizes
 
 
 class Status(IntEnum):

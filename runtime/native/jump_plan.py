@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .layout import Integers, Reals
-from .native.workspace import JumpRegions
+from ..layout import Integers, Reals
+from .workspace import JumpRegions
 
 
 class JumpPlan(NamedTuple):
