@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError
@@ -32,11 +33,11 @@ class Average(Shown):
     probability: float  # of those models
 
     @property
-    def mean(self) -> Any:
+    def mean(self) -> float | np.ndarray:
         return self.draws.mean(axis=0)
 
     @property
-    def sd(self) -> Any:
+    def sd(self) -> float | np.ndarray:
         return self.draws.std(axis=0)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -76,7 +77,13 @@ class Averaging(Generic[AnyModel]):
             yield fits[index], fits[index].vectors(int(share), random, prior=prior)
 
     def predict(
-        self, times: Any, params: Params = None, *, prior: bool = False, draws: int = DRAWS, seed: int | None = None
+        self,
+        times: ArrayLike,
+        params: Params = None,
+        *,
+        prior: bool = False,
+        draws: int = DRAWS,
+        seed: int | None = None,
     ) -> "pd.DataFrame":
         """The 50, 75 and 95% bands of the curve and of a new measurement, for each condition of the data.
 
@@ -124,7 +131,9 @@ class Averaging(Generic[AnyModel]):
         rows = {name: {"probability": len(v) / draws, "sd": v.std(), **bands(v)} for name, v in joined.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")
 
-    def waiting_density(self, name: str, times: Any, *, draws: int = 400, seed: int | None = None) -> "pd.DataFrame":
+    def waiting_density(
+        self, name: str, times: ArrayLike, *, draws: int = 400, seed: int | None = None
+    ) -> "pd.DataFrame":
         """Bands of the density of a species' or a channel's waiting time, among the models that have it."""
         from ..simulation.waits import Waits
 

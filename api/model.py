@@ -1,9 +1,10 @@
 """The model that users hold."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.display import Card, Shown
 from ..base.errors import SojournError
@@ -44,7 +45,7 @@ class Model(Specification, Shown):
     Methods import what only they need, so that a simulation starts without the floors of inference.
     """
 
-    def evaluate(self, name: str, params: Params = None) -> Any:
+    def evaluate(self, name: str, params: Params = None) -> float | np.ndarray:
         """The value of a parameter, or of a named expression that reads neither species nor the time."""
         binding = bind(self.definition, params)
         quantities = self.layer(binding.values).network.quantities
@@ -67,7 +68,7 @@ class Model(Specification, Shown):
 
     def moments(
         self,
-        times: Any,
+        times: ArrayLike,
         params: Params = None,
         *,
         closure: str = DEFAULT_CLOSURE,
@@ -82,7 +83,7 @@ class Model(Specification, Shown):
 
     def solve(
         self,
-        times: Any,
+        times: ArrayLike,
         params: Params = None,
         *,
         noise: bool = False,
@@ -103,12 +104,12 @@ class Model(Specification, Shown):
         random = np.random.default_rng(checked_seed(seed)) if noise else None
         return solving.solve(batch, output_choice(outputs, hidden), runs=runs, random=random)
 
-    def _simulation(self, times: Any, params: Params, options: RunOptions) -> Simulation:
+    def _simulation(self, times: ArrayLike, params: Params, options: RunOptions) -> Simulation:
         binding = bind(self.definition, params)
         return Simulation(self.layer(binding.values), times, binding, options)
 
     @spread_options
-    def simulate(self, times: Any, params: Params = None, *, options: RunOptions) -> Trajectories:
+    def simulate(self, times: ArrayLike, params: Params = None, *, options: RunOptions) -> Trajectories:
         """Exact stochastic runs, by Gillespie's method. `result["X"]` has a row for each run."""
         return self._simulation(times, params, options).counts()
 
@@ -118,7 +119,7 @@ class Model(Specification, Shown):
         return self._simulation(until, params, options).paths()
 
     @spread_options
-    def simulate_moments(self, times: Any, params: Params = None, *, options: RunOptions) -> "pd.DataFrame":
+    def simulate_moments(self, times: ArrayLike, params: Params = None, *, options: RunOptions) -> "pd.DataFrame":
         """The sample moments of an ensemble, in memory that does not grow with the number of runs."""
         return self._simulation(times, params, options).moments()
 

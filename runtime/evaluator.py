@@ -13,6 +13,8 @@ from .schedule import Schedule, Timeline
 from .solver import Scores, Solver
 from .tally import Tally
 
+MOST_IN_A_GROUP = 256  # Python runs between groups, and can see Ctrl-C
+
 
 @dataclass(frozen=True, eq=False)
 class Term:
@@ -29,13 +31,16 @@ class TermGroups:
         members = defaultdict(list)
         for index, term in enumerate(terms):
             members[term.timeline.shape].append(index)
+        groups = [
+            indexes[first : first + MOST_IN_A_GROUP]
+            for indexes in members.values()
+            for first in range(0, len(indexes), MOST_IN_A_GROUP)
+        ]
         self.groups = []
-        for indexes in members.values():
+        for indexes in groups:
             schedule = Schedule.of([terms[index].timeline for index in indexes])
             self.groups.append((schedule, Scores(schedule, [terms[index].score for index in indexes])))
-        owners = [
-            np.full(terms[index].score.residual_count, index) for indexes in members.values() for index in indexes
-        ]
+        owners = [np.full(terms[index].score.residual_count, index) for indexes in groups for index in indexes]
         # It takes residuals from the order of the groups back to that of the terms.
         self.residual_order = np.argsort(np.concatenate(owners), kind="stable")
 

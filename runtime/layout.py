@@ -36,8 +36,9 @@ class Packed:
             elif isinstance(kind, type):
                 words += self._words_of(value)
             else:
-                self._arrays.append(np.ascontiguousarray(value, dtype=kind.__metadata__[0]))
-                words.append(address(self._arrays[-1]))
+                array = np.ascontiguousarray(value, dtype=kind.__metadata__[0])
+                self._arrays.append(array)
+                words.append(address(array) if array.size else 0)
         return words
 
 

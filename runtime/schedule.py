@@ -1,10 +1,11 @@
 """When a program is read in each of its conditions, laid out so that those conditions can share the lanes."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError
 from .program import Program
@@ -13,7 +14,7 @@ SAMPLE_ROWS = 1 << 16  # a segment ends when its samples fill this many rows
 FEW_READINGS = 32  # padding a condition up to this many costs less than a solver of its own
 
 
-def checked_times(times: Any, start: float) -> np.ndarray:
+def checked_times(times: ArrayLike, start: float) -> np.ndarray:
     try:
         values = np.atleast_1d(np.asarray(times, dtype=float))
     except (TypeError, ValueError):
@@ -30,14 +31,16 @@ def checked_times(times: Any, start: float) -> np.ndarray:
 class Timeline:
     """The readings of one condition. Its solve runs in segments, cut at each event and before the samples overflow."""
 
-    def __init__(self, program: Program, times: Any, condition: int = 0, data: np.ndarray | None = None) -> None:
+    def __init__(self, program: Program, times: ArrayLike, condition: int = 0, data: np.ndarray | None = None) -> None:
         """`condition` is an index into the program's settings, and `data` has a row for each of `times`."""
         requested = checked_times(times, program.start)
         self.program = program
         self.condition = condition
         self.data = np.empty((len(requested), 0)) if data is None else data
-        self.order = np.argsort(requested, kind="stable")
-        self.times, self.repeats = np.unique(requested, return_counts=True)
+        self.order = requested.argsort(kind="stable")
+        in_order = requested[self.order]
+        self.times = in_order[np.concatenate([[True], in_order[1:] > in_order[:-1]])]
+        self.repeats = np.bincount(self.times.searchsorted(in_order))
         most = max(16, SAMPLE_ROWS // max(1, len(program.tapes.watched)))
         cuts = [(program.start, range(0))]
         cuts += [(time, code) for time, code in program.tapes.events if time <= self.times[-1]]
@@ -46,7 +49,8 @@ class Timeline:
         starts, self.event_code = zip(*cuts, strict=True)
         self.bounds = [*starts, self.times[-1]]
         # A time on a cut belongs to the segment after it.
-        self.first_times = np.append(np.searchsorted(self.times, starts), len(self.times))
+        firsts = [*self.times.searchsorted(starts).tolist(), len(self.times)]
+        self.segment_lengths = [end - first for first, end in itertools.pairwise(firsts)]
 
     @property
     def shape(self) -> tuple[object, ...]:
@@ -70,25 +74,25 @@ class Schedule:
     @classmethod
     def of(cls, timelines: Sequence[Timeline]) -> "Schedule":
         program = timelines[0].program
-        lengths = np.array([np.diff(timeline.first_times) for timeline in timelines])
-        first_times = np.append(0, lengths.max(axis=0).cumsum())
+        lengths = np.array([timeline.segment_lengths for timeline in timelines])
+        first_times = _starts(lengths.max(axis=0))
         times = np.full((len(timelines), first_times[-1]), np.inf)
         repeats = np.zeros(times.shape, int)
         for row, timeline in enumerate(timelines):
             columns = _spread(first_times, lengths[row])
             times[row, columns] = timeline.times
             repeats[row, columns] = timeline.repeats
-        first_reading = np.append(0, repeats.max(axis=0).cumsum())
+        first_reading = _starts(repeats.max(axis=0))
         data = np.ones((len(timelines), first_reading[-1], program.data_width))
         places = []
         for row, timeline in enumerate(timelines):
             places.append(np.empty_like(timeline.order))
             places[row][timeline.order] = _spread(first_reading, repeats[row])
             data[row, places[row]] = timeline.data
-        code = [(lines.start, lines.stop) for lines in timelines[0].event_code]
+        spans = zip(itertools.pairwise(first_times.tolist()), timelines[0].event_code, strict=True)
         return cls(
             program=program,
-            segments=np.column_stack([first_times[:-1], first_times[1:], code]),
+            segments=np.array([(first, end, code.start, code.stop) for (first, end), code in spans]),
             first_reading=first_reading,
             settings=np.array([[values[t.condition] for values in program.tapes.settings] for t in timelines]),
             bounds=np.array([timeline.bounds for timeline in timelines]),
@@ -98,7 +102,11 @@ class Schedule:
         )
 
 
+def _starts(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], counts.cumsum()])
+
+
 def _spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The first counts[i] indexes from each starts[i]."""
     ends = counts.cumsum()
-    return np.arange(ends[-1]) + np.repeat(starts[:-1] - (ends - counts), counts)
+    return np.arange(ends[-1]) + (starts[:-1] - (ends - counts)).repeat(counts)

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..base.display import Card, Shown
 from ..base.errors import SojournError, check_choice
@@ -16,6 +16,9 @@ from .parameters import as_inputs
 from .runs import ensemble_of
 from .solving import approximation_note
 from .specification import Specification
+
+if TYPE_CHECKING:
+    from ..compiler.codegen.listing import Line
 
 METHODS = ("moments", "ode", "ssa")
 
@@ -70,7 +73,7 @@ class Build(Shown):
             raise SojournError("This network is large or reads the time, so it runs from tables, without source.")
         return self._kernel.source()
 
-    def _lines(self) -> Any:
+    def _lines(self) -> "list[Line]":
         from ..compiler.codegen import listing
 
         if self.method == "ssa":

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -231,5 +230,5 @@ class Ensemble:
         return ModelError(flows[worst].channel.span, problem, "A propensity must stay finite and not negative.")
 
 
-def _without_checks(op: str, *arguments: Value) -> Any:
+def _without_checks(op: str, *arguments: Value) -> Value:
     return arguments[0] if op == "nonnegative" else graph.apply(op, *arguments)

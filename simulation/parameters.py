@@ -1,16 +1,17 @@
 """Users' parameter values, checked and laid out as the inputs of a program."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError, suggestion
 from ..compiler.graph import Value, argument
 from ..compiler.language.checker import Definition
 from ..compiler.language.diagnostics import ModelError
 
-Params: TypeAlias = Mapping[str, Any] | None
+Params: TypeAlias = Mapping[str, ArrayLike] | None
 Constants: TypeAlias = tuple[tuple[str, float], ...]
 
 
@@ -38,7 +39,7 @@ def check_settable(definition: Definition, name: str) -> None:
     raise SojournError(f"{definition.source.file} has no parameter '{name}'. {suggestion(str(name), known) or listing}")
 
 
-def numbers(name: str, value: Any) -> np.ndarray:
+def numbers(name: str, value: ArrayLike) -> np.ndarray:
     """One finite number, or a list of them."""
     try:
         array = np.asarray(value, dtype=float)

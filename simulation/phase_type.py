@@ -3,11 +3,11 @@
 import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
@@ -25,7 +25,7 @@ class WaitingTime(Shown):
 
     name: str
     start: np.ndarray  # (phases,) probabilities
-    moves: Any  # sparse (phases, phases) rates, with an empty diagonal
+    moves: sparse.csr_array  # (phases, phases) rates, with an empty diagonal
     exits: dict[str, np.ndarray]  # by fate, (phases,) rates
 
     @classmethod
@@ -57,7 +57,7 @@ class WaitingTime(Shown):
         return np.isfinite(steps)
 
     @functools.cached_property
-    def _accumulate(self) -> Any:
+    def _accumulate(self) -> Callable[[np.ndarray], np.ndarray]:
         """The expected total, before the end, of a reward that each phase earns in unit time."""
         kept = sparse.diags_array(self._can_end.astype(float))
         matrix = sparse.diags_array(np.where(self._can_end, self._leaving, 1)) - kept @ self.moves
@@ -103,7 +103,7 @@ class WaitingTime(Shown):
         start = self.start * chance / self.fates[fate]
         return WaitingTime(f"{self.name}: {fate}", start, moves, {fate: self.exits[fate] * inverse})
 
-    def _occupancy(self, times: Any, weights: np.ndarray) -> Any:
+    def _occupancy(self, times: ArrayLike, weights: np.ndarray) -> float | np.ndarray:
         """start · exp(S t) · weights, with an absorbing phase last. No term is negative, so none cancels."""
         times = np.asarray(times, float)
         size = len(self.start) + 1
@@ -126,11 +126,11 @@ class WaitingTime(Shown):
             whole = whole // 2
         return np.select([times >= 0, times < 0], [(rows @ weights).reshape(times.shape), 0.0], np.nan)[()]
 
-    def pdf(self, times: Any) -> Any:
+    def pdf(self, times: ArrayLike) -> float | np.ndarray:
         """The density."""
         return self._occupancy(times, np.append(self._exit, 0))
 
-    def cdf(self, times: Any) -> Any:
+    def cdf(self, times: ArrayLike) -> float | np.ndarray:
         """The probability that the wait has ended."""
         return self._occupancy(times, np.append(np.zeros(len(self.start)), 1))
 

@@ -3,9 +3,10 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError
 from ..base.options import RunOptions
@@ -38,7 +39,7 @@ def run_count(runs: int | None, lengths: Mapping[str, int]) -> int:
 
 
 class Simulation:
-    def __init__(self, layer: HiddenLayer, times: Any, binding: Binding, options: RunOptions) -> None:
+    def __init__(self, layer: HiddenLayer, times: ArrayLike, binding: Binding, options: RunOptions) -> None:
         self.times = checked_times(times, layer.network.start)
         self.ensemble = ensemble_of(layer)
         layer.network.enforce_checks(binding.inputs)
@@ -62,7 +63,7 @@ class Simulation:
             max_events=options.max_events,
         )
 
-    def _kind(self, name: str) -> Any:
+    def _kind(self, name: str) -> type[np.number]:
         return np.int64 if self.ensemble.is_whole(self.values[name]) else np.float64
 
     def counts(self) -> Trajectories:

@@ -4,9 +4,10 @@ import functools
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError, SojournWarning
 from ..base.frames import Variables, summary_frame
@@ -39,7 +40,7 @@ class Batch:
 
     @classmethod
     def checked(
-        cls, layer: HiddenLayer, times: Any, inputs: np.ndarray, tolerance: float, workers: int | None
+        cls, layer: HiddenLayer, times: ArrayLike, inputs: np.ndarray, tolerance: float, workers: int | None
     ) -> "Batch":
         return cls(layer, checked_times(times, layer.network.start), inputs, tolerance, workers)
 

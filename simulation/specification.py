@@ -92,9 +92,10 @@ class Specification:
         values = dict(self.overrides)
         for name, value in () if params is None else params.items():
             check_settable(self.definition, name)
-            if numbers(name, value).ndim:
+            number = numbers(name, value)
+            if number.ndim:
                 raise SojournError(f"'{name}' needs one value here, not a list.")
-            values[name] = float(value)
+            values[name] = float(number)
         return dataclasses.replace(self, overrides=tuple(sorted(values.items())))
 
 

@@ -1,7 +1,6 @@
 """The waiting times of a model's channels and species."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -71,7 +70,7 @@ class Waits(Mapping[str, WaitingTime], Shown):
     def __getitem__(self, name: str) -> WaitingTime:
         return next(self.each(name, np.empty((1, 0))))
 
-    def __contains__(self, name: Any) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._chains
 
     def __iter__(self) -> Iterator[str]:

@@ -10,6 +10,7 @@ from scipy import stats
 import sojourn
 from sojourn.compiler.assembly import assemble
 from sojourn.compiler.equations.deterministic import rate_equations
+from sojourn.runtime import schedule
 from sojourn.runtime.schedule import Schedule, Timeline
 from sojourn.runtime.solver import Solver
 
@@ -68,6 +69,16 @@ def test_residuals_keep_to_their_rows_when_conditions_fall_into_groups():
     table = fit.residuals()
     assert len(table) == 180
     assert table["residual"].to_numpy() == pytest.approx((table["value"] - table["fitted"]) / 0.3, abs=1e-4)
+
+
+def test_hundreds_of_conditions_and_long_time_courses(monkeypatch):
+    monkeypatch.setattr(schedule, "SAMPLE_ROWS", 1)  # a segment then ends after 16 times
+    random = np.random.default_rng(1)
+    doses = np.append(np.arange(600), random.integers(12, size=600)) + 1.0
+    data = pd.DataFrame({"time": random.uniform(2, 9, 1200), "dose": doses, "lag": 2})
+    data[["A", "B"]] = exchange(data, 0.5) + random.normal(0, 1, (1200, 2))
+    loglik = sojourn.parse(EXCHANGE).likelihood(data, tolerance=1e-11)
+    assert loglik([[0.5, 1], [3e4, 0.9]]) == pytest.approx([exact(data, 0.5, 1), exact(data, 3e4, 0.9)], rel=1e-7)
 
 
 def test_a_condition_is_solved_only_as_far_as_it_is_read():

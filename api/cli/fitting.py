@@ -165,7 +165,7 @@ def select(
 
     read = read_data(list(data), sheet=sheet)
     space = load_space(*models)
-    given = flags.pairs(settings, "--set")
+    given = flags.parse_pairs(settings, "--set")
     chosen = {name: choice(given.pop(name)) for name in space.variables if name in given}
     result = select(
         space.where(**chosen) if chosen else space,

@@ -5,12 +5,15 @@ import inspect
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ...base.errors import SojournError
 from ...base.options import spread_options
+
+if TYPE_CHECKING:
+    import numpy as np
 
 PICTURES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".eps", ".tif", ".tiff", ".webp")
 MAX_TIMES = 10_000_000
@@ -103,7 +106,7 @@ def parse_number(text: str, option: str) -> float:
         raise SojournError(f"{option}: {text!r:.40} is not a number.") from None
 
 
-def pairs(items: list[str] | None, option: str) -> dict[str, str]:
+def parse_pairs(items: list[str] | None, option: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for item in (part for listed in items or () for part in listed.split(",")):
         name, equals, value = (piece.strip() for piece in item.partition("="))
@@ -121,26 +124,27 @@ def parse_numbers(texts: dict[str, str], option: str = "--set") -> dict[str, flo
 def _fraction(items: list[str] | None) -> float | dict[str, float] | None:
     if items and len(items) == 1 and "=" not in items[0]:
         return parse_number(items[0], "--fraction")
-    return parse_numbers(pairs(items, "--fraction"), "--fraction") or None
+    return parse_numbers(parse_pairs(items, "--fraction"), "--fraction") or None
 
 
-def times(text: str) -> list[float]:
-    found: list[float] = []
-    for item in text.split(","):
-        values = [parse_number(piece, "--times") for piece in item.split(":")]
-        if len(values) == 1:
-            found += values
-        elif len(values) == 3 and 1 <= values[2] <= MAX_TIMES and values[2] % 1 == 0:
-            found += _evenly(values[0], values[1], int(values[2]))
-        else:
-            raise SojournError(
-                f"--times: write a range as FIRST:LAST:COUNT, with 1 to {MAX_TIMES:,} points, not {item!r:.40}."
-            )
-    return found
+def parse_times(text: str) -> "np.ndarray":
+    import numpy as np
+
+    return np.concatenate(
+        [_time_range(item) if ":" in item else [parse_number(item, "--times")] for item in text.split(",")]
+    )
 
 
-def _evenly(first: float, last: float, count: int) -> list[float]:
+def _time_range(text: str) -> "np.ndarray":
+    import numpy as np
+
+    parts = [parse_number(part, "--times") for part in text.split(":")]
+    if len(parts) != 3 or not 1 <= parts[2] <= MAX_TIMES or parts[2] % 1:
+        raise SojournError(
+            f"--times: write a range as FIRST:LAST:COUNT, with 1 to {MAX_TIMES:,} points, not {text!r:.40}."
+        )
+    first, last, count = parts
     if count == 1:
-        return [first]
+        return np.array([first])
     # In this order, 0:1:11 gives 0.3, and not 0.30000000000000004.
-    return [*(first + (last - first) * step / (count - 1) for step in range(count - 1)), last]
+    return np.append(first + (last - first) * np.arange(count - 1) / (count - 1), last)

@@ -35,7 +35,7 @@ _OPTIONS_OF = {
 def load_model(path: Path, settings: list[str] | None) -> "Model":
     from ..loading import load_with
 
-    model, rest = load_with(path, flags.pairs(settings, "--set"))
+    model, rest = load_with(path, flags.parse_pairs(settings, "--set"))
     return model.with_params(flags.parse_numbers(rest))
 
 
@@ -94,7 +94,7 @@ def simulate(
     from ...simulation.trajectories import Trajectories
 
     loaded = load_model(model, settings)
-    when = flags.times(times)
+    when = flags.parse_times(times)
     method = method or ("ode" if noise else default_method(loaded))
     options: dict[str, Any] = {
         "runs": runs,
@@ -117,7 +117,7 @@ def simulate(
         elif method == "ode":
             result = loaded.solve(when, table, seed=seed, workers=workers, **given)
         elif paths:
-            result = loaded.simulate_paths(max(when), table, seed=seed, workers=workers, **given)
+            result = loaded.simulate_paths(when.max(), table, seed=seed, workers=workers, **given)
         elif moments:
             result = loaded.simulate_moments(when, table, seed=seed, workers=workers, **given)
         else:

@@ -58,8 +58,8 @@ def predict(
     \b
     Example: sojourn predict ranking.db --times 0:72:37 --plot bands.png
     """
-    params = flags.parse_numbers(flags.pairs(settings, "--set"))
-    bands = _load(path, model).predict(flags.times(times), params, prior=prior, seed=seed)
+    params = flags.parse_numbers(flags.parse_pairs(settings, "--set"))
+    bands = _load(path, model).predict(flags.parse_times(times), params, prior=prior, seed=seed)
     print_csv(bands)
     draw(plot, lambda figures: figures.bands_figure(bands))
 

@@ -1,10 +1,11 @@
 """Values over time: moments, runs, data, and fits with their bands."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 
@@ -38,7 +39,7 @@ class Curve(NamedTuple):
     statistic: str  # "" for a measured or deterministic value
     names: tuple[str, ...]
     condition: str
-    colour: tuple[float, ...]
+    colour: tuple[float, float, float]
 
     @property
     def quantity(self) -> str:
@@ -79,18 +80,30 @@ def _quantity(frame: pd.DataFrame, statistic: str) -> str:
     return statistic if "statistic" in frame else "value"
 
 
-def draw_points(ax: Any, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
-    style = {"fmt": "o", "ms": 3.5, "elinewidth": 0.9, "mfc": "white", "color": curve.colour, "zorder": 3}
-    ax.errorbar(rows["time"], rows["value"], rows.get("error"), label=label, **style)
+def draw_points(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+    ax.errorbar(
+        rows["time"],
+        rows["value"],
+        rows.get("error"),
+        label=label,
+        fmt="o",
+        ms=3.5,
+        elinewidth=0.9,
+        mfc="white",
+        color=curve.colour,
+        zorder=3,
+    )
 
 
-def draw_bands(ax: Any, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+def draw_bands(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
     shade(ax, rows[rows["band"] == "curve"], curve.colour, label)
     new = rows[rows["band"] == "measurement"].sort_values("time")
     ax.plot(new["time"], new[["lower_95", "upper_95"]], color=curve.colour, lw=0.7, ls="--")
 
 
-def moments(summary: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+def moments(
+    summary: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None
+) -> Axes:
     """One statistic of a summary table: as lines, or as points if the table has errors."""
     ax = axes(ax, "time", statistic)
     for curve, rows in _chosen(summary, statistic, variable):
@@ -102,14 +115,14 @@ def moments(summary: pd.DataFrame, statistic: str = "mean", *, variable: str | N
     return legend(ax)
 
 
-def data(source: DataSource, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+def data(source: DataSource, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None) -> Axes:
     """One statistic of counts or of a summary, with its standard errors."""
     read = read_data(source)
     summary = read.to_frame() if read.sheets[0].is_summary else summarize(read, means_only=statistic == "mean")
     return moments(summary, statistic, variable=variable, ax=ax)
 
 
-def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax: Any = None) -> Any:
+def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax: Axes | None = None) -> Axes:
     """A solution, or the first 50 runs of an ensemble with the mean of them all. Counts are drawn as steps."""
     frame = runs.to_frame() if isinstance(runs, Trajectories) else runs
     frame = frame.assign(replicate=frame.get("replicate", 1))
@@ -130,7 +143,9 @@ def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax:
     return ax if variable else legend(ax)
 
 
-def bands(prediction: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+def bands(
+    prediction: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None
+) -> Axes:
     """What `predict` gave: the curve's 50, 75 and 95% bands, and dashes around 95% of new measurements."""
     ax = axes(ax, "time", _quantity(prediction, statistic))
     for curve, rows in _chosen(prediction, statistic, variable):
@@ -146,7 +161,7 @@ def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
     return observed, result.predict(times, draws=2_000)
 
 
-def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = None, ax: Any = None) -> Any:
+def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None) -> Axes:
     """The bands of a fit, or of a selection's model average, over the data."""
     observed, prediction = fitted_tables(result)
     ax = bands(prediction, statistic, variable=variable, ax=ax)
@@ -155,12 +170,12 @@ def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = No
     return ax
 
 
-def residuals(result: Fit, *, ax: Any = None) -> Any:
+def residuals(result: Fit, *, ax: Axes | None = None) -> Axes:
     """The data less the best fit, in units of their errors."""
     return draw_residuals(result.residuals(), ax=ax)
 
 
-def draw_residuals(table: pd.DataFrame, *, ax: Any) -> Any:
+def draw_residuals(table: pd.DataFrame, *, ax: Axes | None) -> Axes:
     ax = axes(ax, "time", "(data − best fit) / error", "Residuals")
     found = curves_of(table)
     ax.axhspan(-2, 2, color=INK, alpha=0.07, lw=0)

@@ -1,10 +1,10 @@
 """Distributions of counts and of waiting times."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from ...base.errors import SojournError, check_choice
 from ...inference.data import EventTimes
@@ -29,7 +29,7 @@ def _snapshot(counts: DataSource, time: float | None) -> tuple[pd.DataFrame, str
     return frame.loc[rows, list(names)], f"At time {time:g}"
 
 
-def histogram(counts: DataSource, *, time: float | None = None, ax: Any = None) -> Any:
+def histogram(counts: DataSource, *, time: float | None = None, ax: Axes | None = None) -> Axes:
     """Of each observable at one time, by default the last."""
     frame, title = _snapshot(counts, time)
     ax = axes(ax, "count", "share of clones", title)
@@ -44,14 +44,14 @@ def histogram(counts: DataSource, *, time: float | None = None, ax: Any = None) 
     return legend(ax)
 
 
-def scatter(counts: DataSource, x: str, y: str, *, time: float | None = None, ax: Any = None) -> Any:
+def scatter(counts: DataSource, x: str, y: str, *, time: float | None = None, ax: Axes | None = None) -> Axes:
     """Two observables at one time, by default the last. A dot's area shows how many clones share it."""
     frame, title = _snapshot(counts, time)
     for name in (x, y):
         check_choice(name, list(frame), "observable")
     pairs, repeats = np.unique(frame[[x, y]].dropna(), axis=0, return_counts=True)
     ax = axes(ax, x, y, title)
-    ax.scatter(*pairs.T, s=repeats * min(14, 400 / repeats.max()), color=INK, alpha=0.6, lw=0)
+    ax.scatter(pairs[:, 0], pairs[:, 1], s=repeats * min(14, 400 / repeats.max()), color=INK, alpha=0.6, lw=0)
     ax.margins(0.1)
     return ax
 
@@ -61,7 +61,7 @@ def reach_of(wait: WaitingTime) -> float:
     return wait.mean * (1 + 3 * wait.cv)
 
 
-def waiting_times(model: Model, params: Params = None, *, ax: Any = None) -> Any:
+def waiting_times(model: Model, params: Params = None, *, ax: Axes | None = None) -> Axes:
     """The density of each species' wait until one of its channels fires."""
     waits = model.waits(params)
     shown = [wait for wait in map(waits.__getitem__, waits.known(waits.species)[:MOST_LABELS]) if wait.mean < math.inf]
@@ -87,7 +87,7 @@ def model_colours(model: Model) -> dict[str, str]:
     return colours([*model.observables, *model.species])
 
 
-def event_histogram(events: EventTimes, *, ax: Any = None) -> Any:
+def event_histogram(events: EventTimes, *, ax: Axes | None = None) -> Axes:
     """The waits that followed clones show, and the gamma fit to them."""
     from scipy.stats import gamma
 

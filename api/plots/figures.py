@@ -1,11 +1,11 @@
 """Whole figures, as `--plot` and the report show them."""
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...base.errors import SojournError
@@ -20,7 +20,7 @@ from . import curves, distributions, networks, posteriors, rankings
 from .style import INK, PANEL, axes, page
 
 MOST_PANELS = 18
-Panel = Callable[..., Any]  # takes `ax`
+Panel = Callable[..., object]  # takes `ax`
 
 
 def _figure(panels: Sequence[Panel], size: tuple[float, float] = PANEL) -> Figure:
@@ -36,7 +36,7 @@ def _figure(panels: Sequence[Panel], size: tuple[float, float] = PANEL) -> Figur
     return figure
 
 
-def _each(function: Callable[..., Any], subject: Any, items: Any) -> list[Panel]:
+def _each(function: Callable[..., object], subject: object, items: Iterable[object]) -> list[Panel]:
     return [functools.partial(function, subject, item) for item in items]
 
 
@@ -74,7 +74,7 @@ def simulation_figure(result: Trajectories | pd.DataFrame) -> Figure:
 def loglik_figure(table: pd.DataFrame) -> Figure:
     """The column `loglik` against each of the others."""
 
-    def profile(rows: pd.DataFrame, name: str, ax: Any) -> None:
+    def profile(rows: pd.DataFrame, name: str, ax: Axes) -> None:
         axes(ax, name, "ln L").plot(rows[name], rows["loglik"], ".", ms=3, color=INK, rasterized=True)
 
     return _figure(_each(profile, table.head(100_000), table.columns.drop("loglik")))
@@ -83,7 +83,7 @@ def loglik_figure(table: pd.DataFrame) -> Figure:
 def _band_panels(prediction: pd.DataFrame, observed: pd.DataFrame | None = None) -> list[Panel]:
     points = {} if observed is None else curves.curves_of(observed)
 
-    def panel(found: dict[curves.Curve, pd.DataFrame], curve: curves.Curve, ax: Any) -> None:
+    def panel(found: dict[curves.Curve, pd.DataFrame], curve: curves.Curve, ax: Axes) -> None:
         curves.draw_bands(axes(ax, "time", curve.quantity, curve.condition), curve, found[curve])
         if curve in points:
             curves.draw_points(ax, curve, points[curve])

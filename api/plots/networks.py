@@ -1,9 +1,11 @@
 """A network and its hidden layer, as graphs."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 from scipy.sparse import csgraph
 
 from ...base.errors import SojournError
@@ -23,7 +25,7 @@ class Vertex(NamedTuple):
 Edges = Counter[tuple[int, int]]  # how many individuals go from one vertex to another
 
 
-def network(model: Model, *, ax: Any = None) -> Any:
+def network(model: Model, *, ax: Axes | None = None) -> Axes:
     """Species, and the channels between them."""
     palette = model_colours(model)
     edges = Edges()
@@ -39,7 +41,7 @@ def network(model: Model, *, ax: Any = None) -> Any:
     return _draw(axes(ax, title="Network"), vertices, edges)
 
 
-def hidden_layer(model: Model, *, ax: Any = None) -> Any:
+def hidden_layer(model: Model, *, ax: Axes | None = None) -> Axes:
     """The hubs and stages that the waits are built from, and the jumps between them."""
     layer = model.layer()
     palette = model_colours(model)
@@ -80,7 +82,7 @@ def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
     return points * np.where(points[0] > 0, -1, 1)
 
 
-def _draw(ax: Any, vertices: list[Vertex], edges: Edges) -> Any:
+def _draw(ax: Axes, vertices: list[Vertex], edges: Edges) -> Axes:
     if len(vertices) > MOST_VERTICES:
         raise SojournError(f"A graph of {len(vertices):,} nodes is too large to draw; the limit is {MOST_VERTICES}.")
     points = _positions(len(vertices), edges, np.array([1.0 if vertex.kind == "stage" else 2.0 for vertex in vertices]))
@@ -97,7 +99,7 @@ def _draw(ax: Any, vertices: list[Vertex], edges: Edges) -> Any:
         ax.annotate("", points[b], points[a], arrowprops=arrow | ends, zorder=4)
         if count > 1:
             middle = (points[a] + points[b]) / 2 + (bend / 2 + 0.16) * (points[b] - points[a])[::-1] * [1, -1]
-            ax.text(*middle, f"×{count}", ha="center", va="center", size=9 * scale, color=INK)
+            ax.text(middle[0], middle[1], f"×{count}", ha="center", va="center", size=9 * scale, color=INK)
     ax.update_datalim([points.min(axis=0) - 0.9, points.max(axis=0) + 0.9])
     ax.autoscale()
     ax.set_aspect("equal", "datalim")
@@ -105,7 +107,7 @@ def _draw(ax: Any, vertices: list[Vertex], edges: Edges) -> Any:
     return ax
 
 
-def _shape(ax: Any, vertex: Vertex, point: np.ndarray, scale: float) -> Any:
+def _shape(ax: Axes, vertex: Vertex, point: np.ndarray, scale: float) -> Patch | None:
     """Draws the vertex, and gives its outline."""
     style, size, ink, fill = {
         "species": ("circle,pad=0.35" if len(vertex.label) < 4 else "round,pad=0.35", 11, "white", vertex.colour),
@@ -113,5 +115,7 @@ def _shape(ax: Any, vertex: Vertex, point: np.ndarray, scale: float) -> Any:
         "channel": ("round,pad=0.3", 8, INK, "#F2F4F6") if vertex.label else ("square,pad=0.1", 4, "none", INK),
     }[vertex.kind]
     box = {"boxstyle": style, "fc": fill, "ec": FAINT if vertex.kind == "channel" else vertex.colour}
-    text = ax.text(*point, plain(vertex.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box)
+    text = ax.text(
+        point[0], point[1], plain(vertex.label or "o"), ha="center", va="center", size=size * scale, color=ink, bbox=box
+    )
     return text.get_bbox_patch()

@@ -1,9 +1,9 @@
 """Posteriors, and how the samplers fared."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
@@ -28,7 +28,7 @@ def _bins(fit: Fit) -> int:
     return int(np.clip(np.square(fit.weights).sum() ** -0.5 * 0.6, 15, 45))
 
 
-def _density(ax: Any, fit: Fit, name: str) -> np.ndarray:
+def _density(ax: Axes, fit: Fit, name: str) -> np.ndarray:
     masses, edges = np.histogram(_column(fit, name), _bins(fit), _span(fit, name), weights=fit.weights)
     ax.stairs(masses / np.diff(edges), edges, fill=True, color=INK, alpha=0.55, label="posterior")
     ax.set_yticks([])
@@ -36,7 +36,7 @@ def _density(ax: Any, fit: Fit, name: str) -> np.ndarray:
     return edges
 
 
-def prior_posterior(fit: Fit, name: str, *, ax: Any = None) -> Any:
+def prior_posterior(fit: Fit, name: str, *, ax: Axes | None = None) -> Axes:
     """One parameter. The view widens to the whole prior, unless that would hide the posterior's shape."""
     ax = axes(ax, name)
     edges = _density(ax, fit, name)
@@ -50,7 +50,7 @@ def prior_posterior(fit: Fit, name: str, *, ax: Any = None) -> Any:
     return legend(ax)
 
 
-def corner(fit: Fit, names: Sequence[str] | None = None, *, ax: Any = None) -> np.ndarray:
+def corner(fit: Fit, names: Sequence[str] | None = None, *, ax: np.ndarray | None = None) -> np.ndarray:
     """Each parameter, and each pair with its 50, 75 and 95% regions. `ax` is a square of axes; at most 8 by default."""
     names = list(names or list(fit.parameters)[:MOST_IN_A_CORNER])
     if not names:
@@ -71,7 +71,7 @@ def corner(fit: Fit, names: Sequence[str] | None = None, *, ax: Any = None) -> n
     return panels
 
 
-def _regions(ax: Any, fit: Fit, x: str, y: str) -> None:
+def _regions(ax: Axes, fit: Fit, x: str, y: str) -> None:
     spans = [_span(fit, x), _span(fit, y)]
     masses, *edges = np.histogram2d(_column(fit, x), _column(fit, y), _bins(fit), spans, weights=fit.weights)
     masses = gaussian_filter(masses, 0.9)
@@ -82,7 +82,7 @@ def _regions(ax: Any, fit: Fit, x: str, y: str) -> None:
     ax.set(xlim=spans[0], ylim=spans[1])
 
 
-def traces(fit: Fit, name: str, *, ax: Any = None) -> Any:
+def traces(fit: Fit, name: str, *, ax: Axes | None = None) -> Axes:
     """The chains of NUTS for one parameter, with a tick at each divergence."""
     diverging = fit.read_draws().diverging
     if diverging is None:
@@ -95,7 +95,7 @@ def traces(fit: Fit, name: str, *, ax: Any = None) -> Any:
     return ax
 
 
-def nested_run(fit: Fit, *, ax: Any = None) -> np.ndarray:
+def nested_run(fit: Fit, *, ax: np.ndarray | None = None) -> np.ndarray:
     """The likelihood, the posterior mass and the evidence as the prior's volume shrinks. `ax` is three axes."""
     run = fit.to_dynesty()
     panels = grid(ax, 1, 3)[0]

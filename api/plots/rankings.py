@@ -1,12 +1,15 @@
 """Selections: the order of the models, and what they say together."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from numpy.typing import ArrayLike
 
 from ...base.errors import SojournError, check_choice
+from ...compiler.language.space import Choice
 from ...simulation.waits import Waits
 from ..averaging import Averaging
 from ..selection import LEAST_SHOWN, Selection
@@ -16,7 +19,7 @@ from .style import FAINT, INK, axes, plain, shade
 MOST_TICKS = 12
 
 
-def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
+def ranking(selection: Selection, count: int = 12, *, ax: Axes | None = None) -> Axes:
     """The most probable models, with the uncertainty that the evidences' errors give them."""
     fits = selection.fits[:count]
     likely = len(selection.credible_set())
@@ -33,14 +36,14 @@ def ranking(selection: Selection, count: int = 12, *, ax: Any = None) -> Any:
     return ax
 
 
-def _label(axis: Any, values: list[Any]) -> None:
+def _label(axis: Axis, values: list[Choice]) -> None:
     every = math.ceil(len(values) / MOST_TICKS)
     axis.set_ticks(range(0, len(values), every), map(plain, values[::every]))
 
 
-def marginal(selection: Selection, variable: str, *, ax: Any = None) -> Any:
+def marginal(selection: Selection, variable: str, *, ax: Axes | None = None) -> Axes:
     """The probability of each value of a `vary` variable: for a word, of each topology. "file" compares files."""
-    groups: dict[str, Any] = {"file": selection.files} | selection.marginals
+    groups = {"file": selection.files} | selection.marginals
     check_choice(variable, groups, "'vary' variable")
     shares = dict(groups[variable])
     errors = selection.marginal_errors.get(variable, {})
@@ -48,14 +51,14 @@ def marginal(selection: Selection, variable: str, *, ax: Any = None) -> Any:
     if rest >= LEAST_SHOWN:
         shares["not used"] = rest
     ax = axes(ax, variable, "probability")
-    ax.bar(range(len(shares)), shares.values(), yerr=[errors.get(value, 0) for value in shares], color=INK)
+    ax.bar(range(len(shares)), list(shares.values()), yerr=[errors.get(value, 0) for value in shares], color=INK)
     _label(ax.xaxis, list(shares))
     ax.tick_params("x", labelrotation=30 if sum(len(str(value)) for value in shares) > 36 else 0)
     ax.set_ylim(0, 1.02)
     return ax
 
 
-def heat_map(selection: Selection, x: str, y: str, *, ax: Any = None) -> Any:
+def heat_map(selection: Selection, x: str, y: str, *, ax: Axes | None = None) -> Axes:
     """The probability of each pair of values of two `vary` variables, summed over the others."""
     for name in (x, y):
         check_choice(name, selection.marginals, "'vary' variable")
@@ -76,7 +79,7 @@ def heat_map(selection: Selection, x: str, y: str, *, ax: Any = None) -> Any:
     return ax
 
 
-def averaged_wait(result: Averaging, name: str, times: Any = None, *, ax: Any = None) -> Any:
+def averaged_wait(result: Averaging, name: str, times: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
     """The density of a species' or a channel's wait, with its bands, over the posterior and the models."""
     best = result.best
     if times is None:

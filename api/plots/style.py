@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
 
 # Okabe and Ito's colours come first: they stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#6A3D9A", "#8C564B", "#999933", "#117777")
@@ -36,7 +38,7 @@ def plain(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def axes(ax: Any, x: object = "", y: object = "", title: object = "") -> Any:
+def axes(ax: Axes | None, x: object = "", y: object = "", title: object = "") -> Axes:
     if ax is None:
         ax = grid(None, 1, 1, (6.0, 4.0))[0, 0]
     ax.set(xlabel=plain(x), ylabel=plain(y))
@@ -45,7 +47,7 @@ def axes(ax: Any, x: object = "", y: object = "", title: object = "") -> Any:
     return ax
 
 
-def grid(given: Any, rows: int, columns: int, panel: tuple[float, float] = PANEL) -> np.ndarray:
+def grid(given: np.ndarray | None, rows: int, columns: int, panel: tuple[float, float] = PANEL) -> np.ndarray:
     """The given axes in this shape, or new ones that pyplot shows."""
     if given is None:
         from matplotlib import pyplot
@@ -54,7 +56,7 @@ def grid(given: Any, rows: int, columns: int, panel: tuple[float, float] = PANEL
     return np.reshape(given, (rows, columns))
 
 
-def page(count: int, panel: tuple[float, float] = PANEL) -> tuple[Figure, list[Any]]:
+def page(count: int, panel: tuple[float, float] = PANEL) -> tuple[Figure, list[Axes]]:
     """A figure that needs no display, and its panels."""
     columns = 2 if count == 4 else min(max(count, 1), 3)
     rows = math.ceil(max(count, 1) / columns)
@@ -62,13 +64,13 @@ def page(count: int, panel: tuple[float, float] = PANEL) -> tuple[Figure, list[A
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
-def legend(ax: Any) -> Any:
+def legend(ax: Axes) -> Axes:
     if 0 < len(ax.get_legend_handles_labels()[1]) <= MOST_LABELS:
         ax.legend(frameon=False, fontsize="small")
     return ax
 
 
-def shade(ax: Any, rows: Any, colour: Any, label: str | None = None) -> None:
+def shade(ax: Axes, rows: pd.DataFrame, colour: ColorType, label: str | None = None) -> None:
     """The median and the bands, from the rows of a table of bands."""
     rows = rows.sort_values("time")
     for level, opacity in SHADES.items():

@@ -37,7 +37,7 @@ class Posterior(Generic[AnyModel]):
     stored_versions: tuple[Versions, ...] = ()
 
     @classmethod
-    def of(cls, model: Any, comparison: Comparison, outcome: Outcome) -> Self:
+    def of(cls, model: AnyModel, comparison: Comparison, outcome: Outcome) -> Self:
         return cls(model, comparison, outcome.findings, lambda: outcome.draws)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...base.frames import Variables, beside
 from ...base.options import DEFAULT_TOLERANCE
@@ -53,7 +54,7 @@ class Predictor:
     observations: Observations
     tolerance: float | None
 
-    def _batch(self, thetas: np.ndarray, settings: dict[str, float], times: Any) -> Batch:
+    def _batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
         binding = bind(self.model.definition, dict(zip(self.model.parameters, thetas.T, strict=True)) | settings)
         inputs = np.broadcast_to(binding.inputs, (len(thetas), binding.inputs.shape[1]))
         batch = Batch.checked(
@@ -63,7 +64,9 @@ class Predictor:
         require_memory(48 * len(thetas) * count * len(self.model.observables), f"Predicting at {count:,} times")
         return batch
 
-    def predictions(self, thetas: np.ndarray, times: Any, params: Params, random: np.random.Generator) -> Predictions:
+    def predictions(
+        self, thetas: np.ndarray, times: ArrayLike, params: Params, random: np.random.Generator
+    ) -> Predictions:
         """For each condition of the data, with `params` set on top."""
         checked = dict(self.model.with_params(params).overrides)
         given = {} if params is None else {name: checked[name] for name in params}
@@ -92,7 +95,7 @@ class Predictor:
         return pd.concat(frames, ignore_index=True)
 
 
-def band_frame(parts: Iterable[Predictions], times: Any, observations: Observations) -> "pd.DataFrame":
+def band_frame(parts: Iterable[Predictions], times: ArrayLike, observations: Observations) -> "pd.DataFrame":
     """Bands over the pooled draws, for each series that every part has."""
     import pandas as pd
 

@@ -1,5 +1,6 @@
 """What samplers return."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -24,15 +25,15 @@ class Weighted:
     log_weight: np.ndarray
     error: float  # of the log-evidence
 
-    @property
+    @functools.cached_property
     def log_evidence(self) -> float:
         return log_sum_exp(self.log_weight)
 
-    @property
+    @functools.cached_property
     def weights(self) -> np.ndarray:
         return np.exp(self.log_weight - self.log_evidence)
 
-    @property
+    @functools.cached_property
     def effective_size(self) -> float:
         return float(1 / np.square(self.weights).sum()) if self.log_evidence > -math.inf else 0.0
 

@@ -48,13 +48,13 @@ def _affordable(effective_size: float, dimensions: int) -> int:
 
 
 class Refiner:
-    """Unless it must `insist`, it gives no draws where a few rounds of adapting fall short."""
+    """Unless it is the last resort, it gives no draws where a few rounds of adapting fall short."""
 
-    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator, *, insist: bool) -> None:
-        self.target, self.proposal, self.random, self.insist = target, proposal, random, insist
+    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator, *, is_last_resort: bool) -> None:
+        self.target, self.proposal, self.random, self.is_last_resort = target, proposal, random, is_last_resort
         self.log_likelihood = target.rough
         self.history: list[Weighted] = []
-        self.scouts, self.is_lone = Scouts(target, random), proposal.shares.max() > 0.9 and not target.mirrors
+        self.scouts, self.is_single_peak = Scouts(target, random), proposal.shares.max() > 0.9 and not target.mirrors
 
     def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
         z = self.proposal.draw(count, self.random)
@@ -89,16 +89,16 @@ class Refiner:
         return Weighted(draws.z, draws.log_likelihood + shift, draws.log_weight + shift, error)
 
     def _weighed(self, effective_size: int) -> Weighted:
-        batch, rounds = 400 + 120 * self.proposal.dimensions, 10 if self.insist else 7
+        batch, rounds = 400 + 120 * self.proposal.dimensions, 10 if self.is_last_resort else 7
         for attempt in range(rounds):
             final = attempt == rounds - 1
             draws = self._draw(batch * (1 + len(self.history)) // 2)
             # The longer it takes to find a good proposal, the poorer the one that will do.
             least = max(0.5 * 0.7 ** len(self.history), 0.02)
-            strays, missed = self._strays(draws)
+            uncovered, missed = self._uncovered(draws)
             # Parallel channels make ridges, which one walk of the scouts is too short to rule out.
-            covers = missed < 0.03 and len(strays) < (1 + attempt) ** 2 and (attempt or not self.target.mirrors)
-            least = 0.002 if final and self.insist else least if covers else 1.0
+            covers = missed < 0.03 and len(uncovered) < (1 + attempt) ** 2 and (attempt or not self.target.mirrors)
+            least = 0.002 if final and self.is_last_resort else least if covers else 1.0
             while (efficiency := draws.effective_size / len(draws.z)) > least:
                 is_hard = efficiency < 0.5 or bool(self.target.mirrors)
                 wanted = max(effective_size, HARD_SIZE * (1 - efficiency) * is_hard)
@@ -109,17 +109,21 @@ class Refiner:
                 missing = max(1.1 * (wanted - draws.effective_size) / efficiency, 0.3 * len(draws.z))
                 draws = self._draw(int(min(missing, 4 * len(draws.z))), draws)
             if draws.effective_size and not final:
-                self._adapt(draws, strays)
-        return draws if self.insist else Weighted(draws.z, draws.log_likelihood, draws.log_weight - math.inf, math.inf)
+                self._adapt(draws, uncovered)
+        return (
+            draws
+            if self.is_last_resort
+            else Weighted(draws.z, draws.log_likelihood, draws.log_weight - math.inf, math.inf)
+        )
 
-    def _strays(self, draws: Weighted) -> tuple[np.ndarray, float]:
+    def _uncovered(self, draws: Weighted) -> tuple[np.ndarray, float]:
         """Points of the posterior that the proposal all but misses. A lone peak that it suits has none."""
         efficiency = draws.effective_size / len(draws.z)
-        if not efficiency or (efficiency > 0.4 and self.is_lone and not len(self.scouts.z)):
+        if not efficiency or (efficiency > 0.4 and self.is_single_peak and not len(self.scouts.z)):
             return draws.z[:0], 0.0
-        return self.scouts.strays(draws, self.proposal, 15 / max(efficiency, 0.1))
+        return self.scouts.uncovered(draws, self.proposal, 15 / max(efficiency, 0.1))
 
-    def _adapt(self, latest: Weighted, strays: np.ndarray) -> None:
+    def _adapt(self, latest: Weighted, uncovered: np.ndarray) -> None:
         self.history.append(latest)
         # Each round counts by its effective size. Clipping keeps one lucky draw from taking over.
         weights = [np.minimum(draws.weights, len(draws.z) ** -0.5) for draws in self.history[-4:]]
@@ -132,7 +136,7 @@ class Refiner:
             # The heaviest draws mark where the proposal is thin.
             heaviest = resample(np.square(latest.weights), int(np.clip(room, 1, 2 + len(proposal))), self.random)
             proposal = proposal.split_at(latest.z[np.unique(heaviest)])
-        if len(strays) and len(proposal) < MAX_COMPONENTS:
-            proposal = proposal.split_at(strays[self.random.permutation(len(strays))[:4]])
-        counts = np.append(repeats, np.full(len(strays), 0.002 * FITTED_DRAWS))
-        self.proposal = proposal.fitted(np.concatenate([z[chosen], strays]), counts)
+        if len(uncovered) and len(proposal) < MAX_COMPONENTS:
+            proposal = proposal.split_at(uncovered[self.random.permutation(len(uncovered))[:4]])
+        counts = np.append(repeats, np.full(len(uncovered), 0.002 * FITTED_DRAWS))
+        self.proposal = proposal.fitted(np.concatenate([z[chosen], uncovered]), counts)

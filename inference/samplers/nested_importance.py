@@ -33,7 +33,9 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     modes = _search(target, effort, random) if target.residuals else None
     draws = None
     if modes and (size > NESTED_DIMENSIONS or not effort.always_nest):
-        draws = Refiner(target, around_modes(modes), random, insist=size > NESTED_DIMENSIONS).run(effort.effective_size)
+        draws = Refiner(target, around_modes(modes), random, is_last_resort=size > NESTED_DIMENSIONS).run(
+            effort.effective_size
+        )
     if draws is None or draws.effective_size < TRUSTED_SIZE:
         run = run_nested(target.rough, size, max(300, 40 * size), random)
         draws = _refine(target, weigh(run), modes, effort, random)
@@ -82,4 +84,4 @@ def _refine(
         if target.residuals:
             modes = find_modes(target, nested.z[resample(nested.weights, 8, random)], modes)
         proposal = around_draws(nested, around_modes(modes) if modes else None, random)
-    return Refiner(target, proposal, random, insist=True).run(effort.effective_size)
+    return Refiner(target, proposal, random, is_last_resort=True).run(effort.effective_size)

@@ -19,10 +19,10 @@ class Scouts:
         self.target, self.random = target, random
         self.count = 192 if target.mirrors else 16 * max(target.dimensions, 4)
         # The first half feel less of the likelihood, so that they cross the necks between its lumps.
-        self.coolness = np.repeat([0.4, 1.0], self.count // 2)
+        self.inverse_temperature = np.repeat([0.4, 1.0], self.count // 2)
         self.z, self.log_likelihoods = np.empty((0, target.dimensions)), np.empty(0)
 
-    def strays(self, draws: Weighted, proposal: Mixture, heavy: float) -> tuple[np.ndarray, float]:
+    def uncovered(self, draws: Weighted, proposal: Mixture, heavy: float) -> tuple[np.ndarray, float]:
         """The points on their way that would weigh `heavy` times the mean draw, and the share of the mass there."""
         # The half that the proposal covers worst walk on, and the others start afresh.
         kept = np.argsort(-self._log_ratios(proposal))[: self.count // 2]
@@ -37,8 +37,8 @@ class Scouts:
             self._leap()
             self._step(proposal)
             self._step(proposal)
-            found.append(self.z[astray := self._log_ratios(proposal) > limit])
-        return np.concatenate(found), float(astray[self.count // 2 :].mean())
+            found.append(self.z[is_uncovered := self._log_ratios(proposal) > limit])
+        return np.concatenate(found), float(is_uncovered[self.count // 2 :].mean())
 
     def _log_ratios(self, proposal: Mixture) -> np.ndarray:
         return self.log_likelihoods + log_prior(self.z) - proposal.log_density(self.z)
@@ -66,7 +66,10 @@ class Scouts:
     def _try(self, z: np.ndarray, log_jacobian: np.ndarray | float) -> None:
         log_likelihoods = self.target.rough(z)
         gain = (
-            self.coolness * (log_likelihoods - self.log_likelihoods) + log_prior(z) - log_prior(self.z) + log_jacobian
+            self.inverse_temperature * (log_likelihoods - self.log_likelihoods)
+            + log_prior(z)
+            - log_prior(self.z)
+            + log_jacobian
         )
         taken = gain > -self.random.standard_exponential(len(z))
         self.z[taken], self.log_likelihoods[taken] = z[taken], log_likelihoods[taken]

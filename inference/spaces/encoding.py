@@ -1,6 +1,5 @@
 """Results as the JSON and the NumPy archives that a store holds. There are no pickles."""
 
-import dataclasses
 import io
 import json
 from typing import Any
@@ -16,7 +15,7 @@ _NESTED = ("z", "log_likelihood", "live")
 
 
 def encode_findings(findings: Findings) -> str:
-    return json.dumps(dataclasses.asdict(findings))
+    return json.dumps(findings, default=vars)
 
 
 def decode_findings(text: str) -> Findings:
@@ -46,7 +45,7 @@ def decode_draws(content: bytes) -> Draws:
 
 
 def encode_model_prior(prior: ModelPrior | None) -> str | None:
-    return None if prior is None else json.dumps(dataclasses.asdict(prior))
+    return None if prior is None else json.dumps(vars(prior))
 
 
 def decode_model_prior(text: str | None, store_format: int) -> ModelPrior | None:

@@ -19,7 +19,7 @@ from ..observations.comparison import Comparison
 from .store import Entry
 
 Batches = Generator[list[tuple[Entry, Outcome | str]], None, None]
-Submit = Callable[[Entry], Future[Any]]
+Submit = Callable[[Entry], Future[Outcome | str]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left
 QUEUED_PER_WORKER = 12
@@ -59,7 +59,9 @@ def fit_all(entries: Sequence[Entry], comparison: Comparison, options: SamplerOp
                 seconds += time.perf_counter() - began
 
 
-def _drain(queue: deque[Entry], running: dict[Future[Any], Entry], submit: Submit, room: Callable[[], int]) -> Batches:
+def _drain(
+    queue: deque[Entry], running: dict[Future[Outcome | str], Entry], submit: Submit, room: Callable[[], int]
+) -> Batches:
     while queue or running:
         while queue and len(running) < room():
             running[submit(queue[0])] = queue[0]
@@ -85,7 +87,7 @@ def _on_processes(queue: deque[Entry], comparison: Comparison, options: SamplerO
     """loky's workers do not import the user's script, so that needs no guard; idle ones end by themselves."""
     import loky
 
-    running: dict[Future[Any], Entry] = {}
+    running: dict[Future[Outcome | str], Entry] = {}
     pool = loky.ProcessPoolExecutor(
         workers, timeout=10, initializer=_start_worker, initargs=(comparison,), env={"OPENBLAS_NUM_THREADS": "1"}
     )
@@ -120,7 +122,7 @@ def _on_dask(queue: deque[Entry], comparison: Comparison, options: SamplerOption
         # As a task's result, and not scattered, it is made again if the worker that holds it dies.
         shared = client.submit(_held, comparison, pure=False)
         pool = client.get_executor(pure=False)
-        running = dict[Future[Any], Entry]()
+        running = dict[Future[Outcome | str], Entry]()
         stack.callback(pool.shutdown, wait=False)
         room = _Room(client)
         while queue or running:
