@@ -84,12 +84,23 @@ def _read(path: Path) -> bytes | None:
     return stored[32:] if stored[:32] == _checksum(path, stored[32:]) else None
 
 
+def _in_a_large_frame(build: Callable[[], Any]) -> Any:
+    """CPython maps and unmaps memory each time that calls cross the end of a 16 kB chunk of its stack of frames.
+
+    Numba's recursion can do that 100,000 times. A frame of just over half a megabyte gets a chunk of a whole one.
+    """
+    return build()
+
+
+_in_a_large_frame.__code__ = _in_a_large_frame.__code__.replace(co_stacksize=70_000)
+
+
 def _build_once(path: Path, build: Callable[[], Any]) -> bytes:
     import filelock
 
     @functools.cache
     def compiled() -> bytes:
-        result = build()
+        result = _in_a_large_frame(build)
         _, _, (object_file, _) = result.library.serialize_using_object_code()
         return result.fndesc.llvm_func_name.encode() + b"\n" + object_file
 

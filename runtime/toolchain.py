@@ -16,7 +16,7 @@ _MODULES = {
     "compiler/equations": "kinds",
     "runtime": "layout operations parts tapes",
     "runtime/native": "driver dual explicit implicit interpreter jump_driver jump_plan lanes plan pointers randoms "
-    "scoring sparse_jumps stepping tableaus vector workspace",
+    "records scoring sparse_jumps stepping tableaus vector workspace",
 }
 SOURCES = (
     *(f"{folder}/{name}.py" for folder, names in _MODULES.items() for name in names.split()),

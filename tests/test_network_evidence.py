@@ -122,10 +122,10 @@ def test_activation_and_division():
     assert_fits(ACTIVATION, data, *ACTIVATION.quadrature(data, 100))
 
 
-def test_a_mode_in_a_corner_of_the_prior():
+def test_a_posterior_pressed_against_a_bound_of_the_prior():
     data, narrow = ACTIVATION.summary([0.6, 0.9], 0.1), replace(ACTIVATION, widest=0.25)
     log_evidence, means = narrow.quadrature(data, 100)
-    assert (means > 0.24).all()
+    assert means[0] > 0.249
     assert_fits(narrow, data, log_evidence, means)
 
 

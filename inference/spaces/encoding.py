@@ -15,7 +15,7 @@ _NESTED = ("z", "log_likelihood", "live")
 
 
 def encode_findings(findings: Findings) -> str:
-    return json.dumps(findings, default=vars)
+    return json.dumps(findings, default=vars, separators=(",", ":"))
 
 
 def decode_findings(text: str) -> Findings:

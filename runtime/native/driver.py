@@ -11,22 +11,23 @@ from ..layout import LANES
 from ..tapes import FIRST_DATUM_REGISTER, TIME_REGISTER
 from .lanes import any_lane, where
 from .plan import Status
-from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, view_as
-from .scoring import log_likelihood, unpack_score
-from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, unpack_plan
+from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, spliced, view_as
+from .scoring import log_likelihood, score_at
+from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, plan_at
 
 
 @inlined
 def run_tape(plan: Any, start: int, end: int, work: Any, source: int, destination: int) -> None:
     places = (work, at(work, source), at(work, destination))
-    call(plan.interpreter, (plan.code, Word(start), Word(end), *places, plan.constants))
+    call(plan.interpreter, (plan.code, start, end, *places, plan.constants))
 
 
 @inlined
-def fill_lane(rows: Any, lane: int, table: Any, index: int, count: int) -> None:
-    """From entry `index` of a table whose entries have `count` numbers."""
+def fill_lanes(rows: Any, table: Any, entries: Any, count: int) -> None:
+    """Each lane gets its own entry of a table whose entries have `count` numbers."""
     for row in range(count):
-        as_floats(rows)[row * LANES + lane] = table[index * count + row]
+        for lane in range(LANES):
+            as_floats(rows)[row * LANES + lane] = table[entries[lane] * count + row]
 
 
 @inlined
@@ -35,7 +36,7 @@ def read_lane(rows: Any, lane: int, destination: Any, count: int) -> None:
         destination[row] = as_floats(rows)[row * LANES + lane]
 
 
-@inlined
+@spliced
 def take_tasks(plan: Any, work: Any, first: int, end: int) -> Any:
     """Give a lane to each of the next unsolved tasks. Returns how many there are, and where to go on."""
     statuses = as_floats(at(work, plan.regions.task_statuses))
@@ -49,25 +50,29 @@ def take_tasks(plan: Any, work: Any, first: int, end: int) -> Any:
     return lanes, first
 
 
-@inlined
-def load_lanes(plan: Any, work: Any, lanes: int, inputs: Any, vectors: int) -> None:
+@spliced
+def load_lanes(plan: Any, work: Any, lanes: int, inputs: Any, vector_count: int) -> None:
     """Spare lanes repeat the last task."""
     sizes, regions = plan.sizes, plan.regions
     tasks = as_words(at(work, regions.lane_tasks))
-    held = as_words(at(work, regions.lane_conditions))
+    vectors = as_words(at(work, regions.lane_vectors))
+    conditions = as_words(at(work, regions.lane_conditions))
+    is_loaded = as_words(at(work, regions.is_loaded))
     for lane in range(LANES):
-        task = tasks[min(lane, lanes - 1)]
-        condition = task // vectors
-        fill_lane(at(work, regions.inputs), lane, inputs, task - condition * vectors, sizes.inputs)
-        if held[lane] != condition + 1:
-            held[lane] = condition + 1
-            fill_lane(at(work, regions.inputs + sizes.inputs), lane, plan.settings, condition, sizes.settings)
-            fill_lane(at(work, regions.bounds), lane, plan.bounds, condition, sizes.segments + 1)
-            fill_lane(at(work, regions.times), lane, plan.times, condition, sizes.times)
-            fill_lane(at(work, regions.data), lane, plan.data, condition, sizes.readings * sizes.data_width)
+        condition, vectors[lane] = divmod(tasks[min(lane, lanes - 1)], vector_count)
+        if conditions[lane] != condition:
+            conditions[lane] = condition
+            is_loaded[0] = False
+    fill_lanes(at(work, regions.inputs), inputs, vectors, sizes.inputs)
+    if not is_loaded[0]:
+        is_loaded[0] = True
+        fill_lanes(at(work, regions.inputs + sizes.inputs), plan.settings, conditions, sizes.settings)
+        fill_lanes(at(work, regions.bounds), plan.bounds, conditions, sizes.segments + 1)
+        fill_lanes(at(work, regions.times), plan.times, conditions, sizes.times)
+        fill_lanes(at(work, regions.data), plan.data, conditions, sizes.readings * sizes.data_width)
 
 
-@inlined
+@spliced
 def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
     sizes, regions = plan.sizes, plan.regions
     for j in range(first_time, end_time):
@@ -84,19 +89,19 @@ def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
             )
 
 
-@inlined
+@spliced
 def solve_lanes(plan: Any, plan_address: int, stepper: int, work: Any) -> None:
     regions = plan.regions
     for row in range(plan.sizes.states):
         work[regions.state + row] = 0.0
     work[TIME_REGISTER] = 0.0
-    run_tape(plan, 0, plan.setup_end, work, regions.inputs, regions.state)
+    run_tape(plan, Word(0), plan.setup_end, work, regions.inputs, regions.state)
     work[regions.floor] = work[plan.floor_register]
     work[regions.status] = where(work[regions.floor] > 0.0, OK, INVALID)
     for segment in range(plan.sizes.segments):
         part = at(plan.segments, 4 * segment)
         work[TIME_REGISTER] = work[regions.bounds + segment]
-        run_tape(plan, part[2], part[3], work, regions.state, regions.state)
+        run_tape(plan, Word(part[2]), Word(part[3]), work, regions.state, regions.state)
         call(stepper, (plan_address, work, segment))
         read_out(plan, work, part[0], part[1])
 
@@ -108,7 +113,7 @@ def note_status(plan: Any, work: Any, lane: int, is_finite: bool) -> None:
     as_floats(at(work, plan.regions.task_statuses))[task] = NOT_FINITE if status == OK and not is_finite else status
 
 
-@inlined
+@spliced
 def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) -> None:
     outputs = at(work, plan.regions.outputs)
     zeros = work[plan.regions.status] * 0.0
@@ -120,7 +125,7 @@ def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) ->
         note_status(plan, work, lane, as_floats(at(work, plan.regions.residuals))[lane] == 0.0)
 
 
-@inlined
+@spliced
 def sum_over_conditions(plan: Any, work: Any, vectors: int, results: Any, stride: int, statuses: Any) -> None:
     """In the order of the conditions, so that no sum depends on which tasks shared the lanes."""
     width = plan.sizes.width
@@ -144,30 +149,31 @@ def sum_over_conditions(plan: Any, work: Any, vectors: int, results: Any, stride
 def build(kind: Any) -> Any:
     as_numbers = view_as(kind)
 
-    @inlined
-    def keep_scores(plan: Any, work: Any, lanes: int, vectors: int, results: Any, stride: int) -> None:
+    @spliced
+    def keep_scores(plan: Any, work: Any, lanes: int, results: Any, stride: int) -> None:
         width = plan.sizes.width
         regions = plan.regions
         tasks = as_words(at(work, regions.lane_tasks))
-        held = as_words(at(work, regions.lane_conditions))
+        vectors = as_words(at(work, regions.lane_vectors))
+        conditions = as_words(at(work, regions.lane_conditions))
         residuals = at(work, regions.residuals)
-        lane = 0
+        lane = Word(0)
         while lane < lanes:
-            condition = held[lane] - 1
-            score = unpack_score(plan.scores[condition])
+            condition = conditions[lane]
+            score = score_at(plan.scores[condition])
             log_likelihood(score, as_numbers(at(work, regions.outputs)), as_numbers(residuals))
-            while lane < lanes and held[lane] - 1 == condition:
+            while lane < lanes and conditions[lane] == condition:
                 total = at(as_floats(at(work, regions.task_totals)), tasks[lane] * width)
                 read_lane(at(residuals, score.residual_count * width), lane, total, width)
                 note_status(plan, work, lane, total[0] < 1e300)  # minus infinity is a likelihood of zero
                 if stride > width:
-                    row = at(results, (tasks[lane] - condition * vectors) * stride)
+                    row = at(results, vectors[lane] * stride)
                     read_lane(residuals, lane, at(row, score.first_residual * width), score.residual_count * width)
                 lane += 1
 
     def drive(plan_address: int, work: Any, count: int, inputs: Any, results: Any, stride: int, statuses: Any) -> None:
         """Each vector gets `stride` results: the outputs; or the log-likelihood, after the residuals if they fit."""
-        plan = unpack_plan(plan_address)
+        plan = plan_at(plan_address)
         done = 0
         while done < count:
             vectors = min(plan.sizes.vectors_in_a_chunk, count - done)
@@ -176,7 +182,7 @@ def build(kind: Any) -> Any:
             for task in range(tasks):
                 as_floats(at(work, plan.regions.task_statuses))[task] = UNSOLVED
             for attempt in range(2 if plan.implicit_stepper else 1):
-                cursor = 0
+                cursor = Word(0)
                 while True:
                     lanes, cursor = take_tasks(plan, work, cursor, tasks)
                     if not lanes:
@@ -184,7 +190,7 @@ def build(kind: Any) -> Any:
                     load_lanes(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
                     solve_lanes(plan, plan_address, plan.implicit_stepper if attempt else plan.explicit_stepper, work)
                     if plan.is_scored:
-                        keep_scores(plan, work, lanes, vectors, chunk_results, stride)
+                        keep_scores(plan, work, lanes, chunk_results, stride)
                     else:
                         keep_outputs(plan, work, lanes, chunk_results, stride)
             sum_over_conditions(plan, work, vectors, chunk_results, stride, at(statuses, done))

@@ -18,8 +18,8 @@ from .stepping import (
     keep_rejected,
     longest_step,
     open_segment,
+    plan_at,
     stepper_entry,
-    unpack_plan,
     verdict,
 )
 from .tableaus import EXPLICIT_DENSE, EXPLICIT_ERROR, EXPLICIT_STAGES
@@ -108,7 +108,7 @@ def held_by_stiffness(n: int, k: Any, stride: int, tolerance: float) -> Any:
 
 
 def advance(plan_address: int, work: Any, segment: int) -> None:
-    plan = unpack_plan(plan_address)
+    plan = plan_at(plan_address)
     n = plan.sizes.states
     start = work[plan.regions.bounds + segment]
     span = work[plan.regions.bounds + segment + 1] - start

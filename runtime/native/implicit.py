@@ -8,7 +8,8 @@ from typing import Any
 
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
 from .plan import Sparsity
-from .pointers import Word, at, inlined, unpacker
+from .pointers import Word, at, inlined
+from .records import reader
 from .stepping import (
     LEAST_BITS,
     OK,
@@ -20,14 +21,14 @@ from .stepping import (
     keep_rejected,
     longest_step,
     open_segment,
+    plan_at,
     stepper_entry,
-    unpack_plan,
     verdict,
 )
 from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
 from .workspace import IMPLICIT_STAGE_COUNT
 
-unpack_sparsity = unpacker(Sparsity)
+sparsity_at = reader(Sparsity)
 NUDGE = 4e-6  # the cube root of the precision, which suits central differences
 
 
@@ -121,8 +122,8 @@ def next_landing(times: Any, sample: int, end: int, start: Any, span: Any) -> An
 
 
 def advance(plan_address: int, work: Any, segment: int) -> None:
-    plan = unpack_plan(plan_address)
-    pattern = unpack_sparsity(plan.sparsity)
+    plan = plan_at(plan_address)
+    pattern = sparsity_at(plan.sparsity)
     n = plan.sizes.states
     start = work[plan.regions.bounds + segment]
     span = work[plan.regions.bounds + segment + 1] - start

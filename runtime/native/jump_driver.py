@@ -6,8 +6,9 @@ from typing import Any
 from ..layout import LANES
 from .jump_plan import JumpPlan
 from .lanes import first_lane, lane_bits
-from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined, unpacker
+from .pointers import Rows, Word, as_floats, as_words, at, call, entry_point, inlined
 from .randoms import scrambled
+from .records import reader
 from .workspace import (
     CLOCK,
     END_RUN,
@@ -26,7 +27,7 @@ from .workspace import (
     VALUES,
 )
 
-unpack_plan = unpacker(JumpPlan)
+plan_at = reader(JumpPlan)
 
 
 @inlined
@@ -102,7 +103,7 @@ def record(plan: Any, work: Any, lane: int) -> None:
 
 
 def drive(plan_address: int, work: Any, runs: int) -> None:
-    plan = unpack_plan(plan_address)
+    plan = plan_at(plan_address)
     progress = as_words(at(work, PROGRESS))
     for lane in range(plan.width):
         if as_words(at(work, RUN))[lane] < 0:

@@ -1,6 +1,5 @@
 """Raw pointers and calls by address. Compiled code uses no arrays, so it needs nothing from Python or Numba to run."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +19,9 @@ Floats = types.CPointer(types.float64)
 Ints = types.CPointer(types.int32)
 Word = types.int64
 
-inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)
+inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)  # compiled once, then inlined by LLVM
+# Never compiled on its own, which saves time where helpers with one caller nest deeply.
+spliced: Callable[[Any], Any] = numba.njit(inline="always", **_OPTIONS)
 
 
 def entry_point(function: Callable[..., None], *arguments: types.Type) -> Any:
@@ -70,33 +71,3 @@ def call(context: Any, function: types.Integer, arguments: types.BaseTuple) -> A
         return context.get_dummy_value()
 
     return types.none(types.int64, arguments), lower
-
-
-def _numba_type(kind: Any) -> types.Type:
-    if kind in (int, float):
-        return types.int64 if kind is int else types.float64
-    if isinstance(kind, type):
-        return types.BaseTuple.from_types([_numba_type(field) for field in kind.__annotations__.values()], kind)
-    return types.CPointer(getattr(types, kind.__metadata__[0]))
-
-
-def unpacker(record: Any) -> Any:
-    """A function from the address of a `Packed` record to the record."""
-    result = _numba_type(record)
-
-    @intrinsic
-    def unpack(context: Any, address: types.Integer) -> Any:
-        def lower(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
-            offsets = itertools.count(0, 8)
-
-            def load(kind: types.Type) -> ir.Value:
-                if isinstance(kind, types.BaseTuple):
-                    return context.make_tuple(builder, kind, [load(field) for field in kind])
-                place = builder.add(values[0], values[0].type(next(offsets)))
-                return builder.load(builder.inttoptr(place, context.get_value_type(kind).as_pointer()))
-
-            return load(result)
-
-        return result(types.int64), lower
-
-    return unpack

@@ -3,9 +3,10 @@
 from typing import Any
 
 from .plan import Score
-from .pointers import at, inlined, unpacker
+from .pointers import at, inlined
+from .records import reader
 
-unpack_score = unpacker(Score)
+score_at = reader(Score)
 
 
 @inlined

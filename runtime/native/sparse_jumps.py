@@ -10,11 +10,12 @@ from typing import Any
 from ..layout import LANES
 from .jump_plan import JumpTables
 from .lanes import plain_log
-from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined, unpacker
+from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined
 from .randoms import uniform
+from .records import reader
 from .workspace import CLOCK, FRESH, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES
 
-unpack_tables = unpacker(JumpTables)
+tables_at = reader(JumpTables)
 
 UNUSED_RANDOMS, LOOK_AHEAD = 0, 1  # among the notes
 
@@ -24,7 +25,7 @@ def tape_result(tables: Any, work: Any, start: int, end: int) -> float:
     result = at(work, tables.regions.result)
     registers = at(work, tables.regions.registers)
     values = as_floats(at(work, VALUES))
-    call(tables.interpreter, (tables.code, Word(start), Word(end), registers, result, result, values))
+    call(tables.interpreter, (tables.code, start, end, registers, result, result, values))
     return as_floats(result)[0]
 
 
@@ -37,7 +38,7 @@ def propensity(tables: Any, work: Any, flow: int) -> float:
     for need in range(tables.need_starts[flow], tables.need_starts[flow + 1]):
         if values[tables.needs[2 * need]] < tables.needs[2 * need + 1]:
             return 0.0
-    return tape_result(tables, work, product[1], product[2])
+    return tape_result(tables, work, Word(product[1]), Word(product[2]))
 
 
 @inlined
@@ -76,10 +77,11 @@ def fire(tables: Any, work: Any, tree: Any, flow: int) -> None:
     for change in range(first, end):
         counter = tables.changes[2 * change]
         for index in range(tables.reader_starts[counter], tables.reader_starts[counter + 1]):
-            tree[tables.first_leaf + tables.readers[index]] = propensity(tables, work, tables.readers[index])
+            affected = Word(tables.readers[index])
+            tree[tables.first_leaf + affected] = propensity(tables, work, affected)
         for index in range(tables.ancestor_starts[counter], tables.ancestor_starts[counter + 1]):
-            add_up(tree, tables.ancestors[index])
-    add_up(tree, -1)
+            add_up(tree, Word(tables.ancestors[index]))
+    add_up(tree, Word(-1))
 
 
 @inlined
@@ -125,7 +127,7 @@ def thinned_step(tables: Any, work: Any, steady: float, clock: float, wait: floa
 
 
 def advance(work: Any, tables_address: int) -> None:
-    tables = unpack_tables(tables_address)
+    tables = tables_at(tables_address)
     progress = as_words(at(work, PROGRESS))
     values = as_floats(at(work, VALUES))
     tree = as_floats(at(work, tables.regions.tree + 1))

@@ -10,10 +10,11 @@ from typing import Any
 from ..tapes import TIME_REGISTER
 from .lanes import any_lane, as_bits, as_real, larger, smaller, splat, where
 from .plan import MAX_STEPS, Plan, Status
-from .pointers import Rows, Word, at, call, entry_point, inlined, unpacker
+from .pointers import Rows, Word, at, call, entry_point, inlined
+from .records import reader
 from .vector import ONE_BITS
 
-unpack_plan = unpacker(Plan)
+plan_at = reader(Plan)
 
 OK = float(Status.OK)
 UNSOLVED = float(Status.UNSOLVED)

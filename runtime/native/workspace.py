@@ -64,8 +64,10 @@ class SolverRegions(NamedTuple):
     bounds: int
     times: int
     data: int
-    lane_conditions: int  # whose numbers the rows above hold, counted from one
     lane_tasks: int
+    lane_vectors: int
+    lane_conditions: int
+    is_loaded: int  # whether the rows above hold the numbers of those conditions
     status: int
     floor: int
     state: int
@@ -93,8 +95,10 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         bounds=space.reserve(sizes.segments + 1),
         times=space.reserve(sizes.times),
         data=space.reserve(sizes.readings * sizes.data_width),
-        lane_conditions=space.reserve(1),
         lane_tasks=space.reserve(1),
+        lane_vectors=space.reserve(1),
+        lane_conditions=space.reserve(1),
+        is_loaded=space.reserve(1),
         status=space.reserve(1),
         floor=space.reserve(1),
         state=space.reserve(sizes.states),
