@@ -50,6 +50,8 @@ MESSY = {
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "a title that names another encoding": "Exported with encoding: latin1\n" + CLEAN,
     "old mac": CLEAN.replace("\n", "\r"),
     "titles": "Time course; plate 3, day 2\n\nTime,14:32\nWells,96\n" + CLEAN,
     "title with commas": "Time, counts, and more\n" + CLEAN.replace(",", ";"),

@@ -16,17 +16,17 @@ def error_with(steps, times, monkeypatch):
     return abs(found - 1 / (1 + np.square(times))).max()
 
 
-def observed_order(steps, times, monkeypatch):
-    coarse, fine = (error_with(count, times, monkeypatch) for count in (steps, 2 * steps))
+def observed_order(times, monkeypatch):
+    coarse, fine = (error_with(steps, times, monkeypatch) for steps in (40, 80))  # errors far above rounding
     return np.log2(coarse / fine)
 
 
 def test_the_explicit_method_has_order_five(monkeypatch):
-    assert 4.7 < observed_order(80, [4], monkeypatch) < 6
+    assert 4.7 < observed_order([4], monkeypatch) < 6
 
 
 def test_its_dense_output_has_order_five_too(monkeypatch):
-    assert 4.7 < observed_order(80, np.linspace(0, 4, 1000), monkeypatch) < 6
+    assert 4.7 < observed_order(np.linspace(0, 4, 1000), monkeypatch) < 6
 
 
 def test_the_implicit_method_has_order_four(monkeypatch):
@@ -37,4 +37,4 @@ def test_the_implicit_method_has_order_four(monkeypatch):
 
     monkeypatch.setattr(solver._Driver, "__init__", always_implicit)
     monkeypatch.setattr(parts, "explicit_stepper", parts.implicit_stepper)
-    assert observed_order(320, [4], monkeypatch) == pytest.approx(4, abs=0.3)
+    assert observed_order([1], monkeypatch) == pytest.approx(4, abs=0.2)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _DELIMITERS = "\t;,"
 _CHUNK_ROWS = 500  # few enough that rows die young, out of the garbage collector's way
 _MAX_COLUMNS = 1000
@@ -64,8 +64,10 @@ def _from_frame(frame: "pd.DataFrame") -> CellTable:
 
 def _from_text(name: str, content: bytes) -> CellTable:
     # With no sample to judge by, it takes a byte-order mark, or else the first encoding that fits the whole file.
-    text = str(charset_normalizer.from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS).best())
-    lines = io.StringIO(text, newline=None)
+    decoded = charset_normalizer.from_bytes(
+        content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    lines = io.StringIO(str(decoded.best()), newline=None)
     top = list(islice(lines, SEARCHED_ROWS))
     delimiter = max(_DELIMITERS, key=lambda delimiter: _delimiter_score(top, delimiter))
     return _from_rows(name, _records(name, chain(top, lines), delimiter), delimiter)
