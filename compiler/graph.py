@@ -84,7 +84,7 @@ def known_values(value: Value) -> Any:
 
 
 def known_numbers(value: Value) -> list[float]:
-    """The same as a list, which is empty for a value that waits."""
+    """Its known values as a list, which is empty for a value that waits."""
     values = known_values(value)
     return [] if values is None else np.ravel(values).tolist()
 

@@ -61,10 +61,8 @@ class Refiner:
         log_likelihoods = self.log_likelihood(z)
         ratios = log_likelihoods + log_prior(z) - self.proposal.log_density(z)
         if earlier is not None:
-            z, log_likelihoods = (
-                np.concatenate([earlier.z, z]),
-                np.concatenate([earlier.log_likelihood, log_likelihoods]),
-            )
+            z = np.concatenate([earlier.z, z])
+            log_likelihoods = np.concatenate([earlier.log_likelihood, log_likelihoods])
             ratios = np.concatenate([earlier.log_weight + math.log(len(earlier.z)), ratios])
         draws = Weighted(z, log_likelihoods, ratios - math.log(len(z)), math.inf)
         variance = 1 / draws.effective_size - 1 / len(z) if draws.effective_size else math.inf

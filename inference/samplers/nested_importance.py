@@ -33,9 +33,8 @@ def sample(target: Target, effort: Effort, random: np.random.Generator) -> tuple
     modes = _search(target, effort, random) if target.residuals else None
     draws = None
     if modes and (size > NESTED_DIMENSIONS or not effort.always_nest):
-        draws = Refiner(target, around_modes(modes), random, is_last_resort=size > NESTED_DIMENSIONS).run(
-            effort.effective_size
-        )
+        refiner = Refiner(target, around_modes(modes), random, is_last_resort=size > NESTED_DIMENSIONS)
+        draws = refiner.run(effort.effective_size)
     if draws is None or draws.effective_size < TRUSTED_SIZE:
         run = run_nested(target.rough, size, max(300, 40 * size), random)
         draws = _refine(target, weigh(run), modes, effort, random)
