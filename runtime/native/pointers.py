@@ -46,7 +46,6 @@ def view_as(wanted: types.CPointer) -> Any:
     return view
 
 
-as_rows = view_as(Rows)
 as_floats = view_as(Floats)
 as_bit_rows = view_as(types.CPointer(bits))
 as_words = view_as(types.CPointer(Word))
