@@ -47,9 +47,9 @@ def _call(call: Call, arguments: list[Value]) -> Value:
     op = BY_SPELLING[call.function].name
     first = arguments[0]
     exponent = call.arguments[-1]
-    is_small_power = op == "power" and isinstance(exponent, Number) and exponent.value in range(1, 9)
-    if is_small_power and graph.known_values(first) is None:
-        return graph.fold("mul", [first for _ in range(round(graph.known_values(arguments[1])))])
+    is_unknown = graph.known_values(first) is None
+    if op == "power" and is_unknown and isinstance(exponent, Number) and exponent.value in range(1, 9):
+        return graph.fold("mul", [first] * int(exponent.value))
     if op in ("power", "sqrt") and _is_monomial(first):
         return apply("species_power", first, arguments[1] if op == "power" else 0.5)
     return apply(op, first) if len(arguments) == 1 else graph.fold(op, arguments)

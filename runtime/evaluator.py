@@ -72,7 +72,7 @@ class Evaluator:
                 results, outcome = solver.scores(inputs, workers, residuals=residuals)
                 with np.errstate(all="ignore"):
                     total = total + results[:, -self._width :]
-                parts.append(results[:, : -self._width].copy())
+                parts.append(results[:, : -self._width])
                 statuses = np.maximum(statuses, outcome)
             results = np.hstack([np.hstack(parts)[:, self._residual_order], total]) if residuals else total
         self._tally.calls += len(inputs)

@@ -134,7 +134,7 @@ class Prior:
     def _truncated(self) -> tuple[_Tails, float, float, float]:
         """The family's tails, the mass cut off below and above, and the mass between."""
         tails = _tails(self.family, self.arguments[0], self.arguments[-1])
-        (lower, upper) = self.support
+        lower, upper = self.support
         with np.errstate(divide="ignore"):
             below = float(tails.below(lower))
             above = float(tails.above(upper))

@@ -51,7 +51,7 @@ def means_after(layer: HiddenLayer, system: Counters, event: Event) -> dict[int,
     after = dict(event.changes)
     for species, new in event.changes.items():
         pool = layer.pools[species]
-        (kept, added) = kept_and_added(species, new)
+        kept, added = kept_and_added(species, new)
         for s in pool.states if len(pool.states) > 1 else ():
             after[system.of_state[s]] = kept * state(system.of_state[s]) + added * pool.entry.get(s, 0.0)
     return after

@@ -171,7 +171,7 @@ class _Moments:
         for species, new in event.changes.items():
             slopes[species] = {key: weight for key, weight in _linear(new).items() if key is not None}
             pool = self.layer.pools[species]
-            (kept, added) = kept_and_added(species, new)
+            kept, added = kept_and_added(species, new)
             if len(pool.states) == 1:
                 continue
             adds = apply("positive", added)

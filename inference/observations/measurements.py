@@ -24,7 +24,7 @@ from ..data import Measurements
 from ..data.counting import checked_counting
 from .comparison import Comparison
 from .goodness import Goodness
-from .programs import shared_layers
+from .programs import SharedLayer, shared_layers
 from .protocol import Curves, Description, Misfit, Parameterisation, Readings, Terms
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class MeasurementObservations:
             outputs += shared.added
             program = assemble(network, rate_equations(shared.layer), outputs, parameterisation.inputs, len(measured))
             for position, condition in enumerate(shared.conditions):
-                terms[condition] = _term(program, position, measured, records[position])
+                terms[condition] = _term(program, shared, position, measured, records[position])
         return Terms([terms[condition] for condition in sorted(terms)])
 
     def curves(self, condition: int, batch: Batch) -> Curves:
@@ -97,13 +97,13 @@ class MeasurementObservations:
         return summary_frame(readings.time, readings.variables, readings.value).drop(columns=["statistic", "other"])
 
 
-def _term(program: Program, position: int, measured: list[str], record: Measurements) -> Term:
+def _term(program: Program, shared: SharedLayer, position: int, measured: list[str], record: Measurements) -> Term:
     """The program's outputs are a density and a residual for each measured name, then what is added once."""
     data = np.full((len(record.time), len(measured)), np.nan)
     data[:, [measured.index(name) for name in record.observables]] = record.values
     rows, columns = np.nonzero(~np.isnan(data))
     densities = rows * program.outputs + 2 * columns
-    added = np.arange(2 * len(measured), program.outputs if position == 0 else 0)
+    added = shared.added_outputs(program, position)
     timeline = Timeline(program, record.time, position, np.where(np.isnan(data), 1.0, data))
     return Term(timeline, summed_score(np.concatenate([densities, added]), densities + 1))
 

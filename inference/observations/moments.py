@@ -83,7 +83,7 @@ class MomentObservations:
             fitted = readings[condition]
             times, when = np.unique(fitted.time, return_inverse=True)
             picks = when * program.outputs + [output[statistic] for statistic in fitted.variables]
-            added = np.arange(len(statistics), program.outputs if position == 0 else 0)
+            added = shared.added_outputs(program, position)
             score = gaussian_score(picks, fitted.value, self._gaussians[condition].whitening, added)
             yield condition, Term(Timeline(program, times, position), score)
 

@@ -10,6 +10,7 @@ from ...base.errors import SojournError
 from ...compiler import graph
 from ...compiler.graph import Value
 from ...compiler.hidden import HiddenLayer
+from ...runtime.program import Program
 from ...simulation.specification import Specification
 from ..data import Condition
 from .protocol import Parameterisation
@@ -19,7 +20,11 @@ from .protocol import Parameterisation
 class SharedLayer:
     layer: HiddenLayer  # its settings have a value for each of these conditions in turn
     conditions: list[int]
-    added: tuple[Value, ...]  # to the log-likelihood of the first
+    added: tuple[Value, ...]  # the last outputs of its program
+
+    def added_outputs(self, program: Program, position: int) -> np.ndarray:
+        """Which outputs the condition at this position adds to its log-likelihood. Only the first adds any."""
+        return np.arange(program.outputs - len(self.added), program.outputs) if position == 0 else np.arange(0)
 
 
 def shared_layers(

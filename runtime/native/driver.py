@@ -10,7 +10,6 @@ from typing import Any
 from ..layout import LANES
 from ..tapes import FIRST_DATUM_REGISTER, TIME_REGISTER
 from .lanes import any_lane, where
-from .plan import Status
 from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, spliced, view_as
 from .scoring import log_likelihood, score_at
 from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, plan_at
@@ -133,12 +132,9 @@ def sum_over_conditions(plan: Any, work: Any, vectors: int, results: Any, stride
     totals = as_floats(at(work, plan.regions.task_totals))
     for vector in range(vectors):
         worst = OK
-        is_unsolved = False
         for condition in range(plan.sizes.conditions):
-            status = task_statuses[condition * vectors + vector]
-            worst = max(worst, status)
-            is_unsolved |= status == UNSOLVED
-        statuses[vector] = Status.UNSOLVED.value if is_unsolved else int(worst)
+            worst = max(worst, task_statuses[condition * vectors + vector])
+        statuses[vector] = int(worst)
         for part in range(width if plan.is_scored else 0):
             total = 0.0
             for condition in range(plan.sizes.conditions):

@@ -9,12 +9,14 @@ from .workspace import SolverRegions, SolverSizes
 
 class Status(IntEnum):
     OK = 0
-    UNSOLVED = 1  # not begun, or too stiff for the explicit method; never seen outside the solver
-    INVALID = 2
-    NOT_FINITE = 3
-    STEP_TOO_SMALL = 4
-    TOO_MANY_STEPS = 5
-    NEGATIVE_MOMENT = 6
+    INVALID = 1
+    NOT_FINITE = 2
+    STEP_TOO_SMALL = 3
+    TOO_MANY_STEPS = 4
+    NEGATIVE_MOMENT = 5
+    # Not begun, or too stiff for the explicit method; never seen outside the solver. It is last, because a vector has
+    # the highest status among its conditions.
+    UNSOLVED = 6
 
 
 MAX_STEPS = 1_000_000
