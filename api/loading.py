@@ -32,9 +32,12 @@ def _text_source(text: str, name: str) -> Source:
     return Source(f"<{name}>", text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
-def load(path: PathLike, *, choices: Mapping[str, Choice] | None = None) -> Model:
-    """The model in a `.sj` or SBML file. For a file with `vary`, `choices` picks one member."""
-    return _one(Path(path).stem, read_source(path), choices)
+def load(path: PathLike, *, choices: Mapping[str, Choice] | None = None, concentrations: bool = False) -> Model:
+    """The model in a `.sj` or SBML file. For a file with `vary`, `choices` picks one member.
+
+    With `concentrations`, an SBML model's species are observed as concentrations, not as amounts.
+    """
+    return _one(Path(path).stem, read_source(path, concentrations=concentrations), choices)
 
 
 def parse(text: str, *, name: str = "model", choices: Mapping[str, Choice] | None = None) -> Model:
@@ -57,9 +60,9 @@ def choice(text: str) -> Choice:
     return int(text) if text.removeprefix("-").isdecimal() else text
 
 
-def load_with(path: PathLike, settings: Mapping[str, str]) -> tuple[Model, dict[str, str]]:
+def load_with(path: PathLike, settings: Mapping[str, str], *, concentrations: bool) -> tuple[Model, dict[str, str]]:
     """The member that the settings of `vary` variables pick, and the other settings."""
-    source = read_source(path)
+    source = read_source(path, concentrations=concentrations)
     variables = space_of(source).variables
     choices = {name: choice(text) for name, text in settings.items() if name in variables}
     return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}

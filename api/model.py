@@ -49,9 +49,10 @@ class Model(Specification, Shown):
         """The value of a parameter, or of a named expression that reads neither species nor the time."""
         binding = bind(self.definition, params)
         quantities = self.layer(binding.values).network.quantities
-        if name not in quantities or graph.level(quantities[name]) > graph.STEADY:
+        value = graph.initially([quantities[name]])[0] if name in quantities else graph.TIME
+        if graph.level(value) > graph.STEADY:
             raise SojournError(f"'{name}' is not a parameter or a constant expression of {self.name}.")
-        values = graph.evaluate([quantities[name]], binding.inputs)[:, 0]
+        values = graph.evaluate([value], binding.inputs)[:, 0]
         return values if binding.is_batch else float(values[0])
 
     def compile(self, params: Params = None, *, method: str | None = None, closure: str = DEFAULT_CLOSURE) -> Build:
@@ -169,6 +170,6 @@ class Model(Specification, Shown):
             "equations": ", ".join(f"{name}'" for name in self.definition.derivatives),
             "hidden states": f"{len(layer.owner):,}" if len(layer.owner) > len(self.species) else "",
             "estimated": ", ".join(f"{name} ~ {prior}" for name, prior in self.priors.items()),
-            "fixed": ", ".join(f"{name} = {network.quantities[name]:g}" for name in self.fixed),
+            "fixed": ", ".join(f"{name} = {graph.initially([network.quantities[name]])[0]:g}" for name in self.fixed),
         }
         return Card(f"Model {self.name}", facts)

@@ -1,16 +1,42 @@
-"""Bounds on a value while the time runs over a span."""
+"""Bounds on values while some of what they read ranges over intervals."""
+
+from collections.abc import Mapping, Sequence
 
 from ..runtime.intervals import Interval
 from ..runtime.operations import OPERATIONS
 from . import graph
-from .graph import Value
+from .graph import STEADY, Node, Value
+
+ANY_POSITIVE = (1e-20, 1e20)
 
 
-def upper_bound(value: Value, earliest: Value, latest: Value) -> Value:
-    """Infinite or NaN where the span holds a pole."""
-    intervals: dict[Value, Interval] = {graph.TIME: (earliest, latest)}
-    for node in graph.ordered([value], lambda node: node.level == graph.STEADY):
+def bounds(roots: Sequence[Value], ranges: Mapping[Value, Interval]) -> dict[Value, Interval]:
+    """Of every node that reads what has a range. Infinite or NaN where the ranges hold a pole."""
+    intervals = dict(ranges)
+    for node in graph.ordered(roots, lambda node: node.level == STEADY):
         if any(argument in intervals for argument in node.arguments):
             arguments = [intervals.get(argument, (argument, argument)) for argument in node.arguments]
             intervals[node] = OPERATIONS[node.op].bounds(graph.apply, *arguments)
-    return intervals[value][1] if value in intervals else value
+    return intervals
+
+
+def upper_bound(value: Value, earliest: Value, latest: Value) -> Value:
+    """While the time runs over a span."""
+    return bounds([value], {graph.TIME: (earliest, latest)}).get(value, (value, value))[1]
+
+
+def bounds_without(law: Value, species: int) -> Interval:
+    """Two numbers that bound a law once a species has run out, if all else that it reads is positive."""
+
+    def interval(value: Value) -> Interval:
+        if isinstance(value, Node):
+            return intervals[value]
+        return ANY_POSITIVE if value > 0 else (value, value)  # as wide as a parameter, which it may stand for
+
+    intervals: dict[Node, Interval] = {}
+    for node in graph.ordered([law]):
+        if node.arguments:
+            intervals[node] = OPERATIONS[node.op].bounds(graph.apply, *map(interval, node.arguments))
+        else:
+            intervals[node] = (0.0, 0.0) if node is graph.state(species) else ANY_POSITIVE
+    return interval(law)

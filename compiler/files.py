@@ -23,12 +23,14 @@ def _read(path: PathLike) -> str:
         raise SojournError(f"{path!s:.200}: cannot read the model ({error.strerror}).") from None
 
 
-def convert(path: PathLike) -> str:
-    """An SBML file as the text of a `.sj` file."""
-    return to_text(_read(path), str(path))
+def convert(path: PathLike, *, concentrations: bool = False) -> str:
+    """An SBML file as the text of a `.sj` file. With `concentrations`, those are what it observes."""
+    return to_text(_read(path), str(path), concentrations=concentrations)
 
 
-def read_source(path: PathLike) -> Source:
+def read_source(path: PathLike, *, concentrations: bool = False) -> Source:
     if Path(path).suffix.lower() in SBML_SUFFIXES:
-        return Source(f"{path}{CONVERTED}", convert(path))
+        return Source(f"{path}{CONVERTED}", convert(path, concentrations=concentrations))
+    if concentrations:
+        raise SojournError(f"{path}: only SBML has compartments. For a concentration, write 'observe C = X / volume'.")
     return Source(str(path), _read(path))

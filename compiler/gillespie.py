@@ -11,7 +11,7 @@ from ..runtime.layout import flattened
 from ..runtime.native.jump_plan import JumpTables
 from ..runtime.parts import Kernel
 from . import graph
-from .assembly import Assembler
+from .assembler import Assembler, joined
 from .bounds import upper_bound
 from .codegen.unrolled import Unrolled
 from .flows import Counters, Flow
@@ -24,22 +24,23 @@ def checked_rate(flow: Flow) -> Value:
     return apply("nonnegative", flow.rate) if flow.channel.propensity is not None else flow.rate
 
 
-def jump_engine(system: Counters, *, unrolled: bool) -> tuple[Engine, list[Value]]:
-    """The engine, and the coefficients that each run must bring."""
+def jump_engine(system: Counters, alarms: Sequence[Value], *, unrolled: bool) -> tuple[Engine, list[Value]]:
+    """The engine, and the coefficients that each run must bring. A run halts where an alarm is positive."""
+    alarm = [graph.total(alarms)] if alarms else []
     flows = [flow for flow in system.flows if flow.change]
     rates = [checked_rate(flow) for flow in flows]
-    size = sum(2 + len(flow.factors) + len(flow.change) for flow in flows) + len(_varying(rates))
+    size = sum(2 + len(flow.factors) + len(flow.change) for flow in flows) + len(_varying(rates + alarm))
     if unrolled and flows and size <= MAX_UNROLLED and not graph.reads_time(*rates):
-        return _unrolled(len(system.labels), flows, rates)
-    return _tabled(len(system.labels), flows)
+        return _unrolled(len(system.labels), flows, rates, alarm)
+    return _tabled(len(system.labels), flows, alarm)
 
 
 def _varying(values: Sequence[Value]) -> list[Node]:
     return list(graph.ordered(values, lambda node: node.level == STEADY or not node.arguments))
 
 
-def _unrolled(counters: int, flows: list[Flow], rates: list[Value]) -> tuple[Engine, list[Value]]:
-    steps = {node: index for index, node in enumerate(_varying(rates))}
+def _unrolled(counters: int, flows: list[Flow], rates: list[Value], alarm: list[Value]) -> tuple[Engine, list[Value]]:
+    steps = {node: index for index, node in enumerate(_varying(rates + alarm))}
     coefficients: list[Value] = []
 
     def name(value: Value) -> tuple[str, int]:
@@ -59,6 +60,7 @@ def _unrolled(counters: int, flows: list[Flow], rates: list[Value]) -> tuple[Eng
         factors=tuple(flow.factors for flow in flows),
         needs=tuple(flow.needs for flow in flows),
         changes=tuple(tuple(flow.change.items()) for flow in flows),
+        alarm=name(alarm[0]) if alarm else None,
     )
     return Engine(counters, kernel=Kernel(repr(network), functools.partial(_source, network))), coefficients
 
@@ -69,7 +71,7 @@ def _source(network: Unrolled) -> str:
     return gillespie_source(network)
 
 
-def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
+def _tabled(counters: int, flows: list[Flow], alarm: list[Value]) -> tuple[Engine, list[Value]]:
     timed = [flow for flow in flows if graph.reads_time(flow.rate)]
     steady = [flow for flow in flows if not graph.reads_time(flow.rate)]
     flows = steady + timed
@@ -77,7 +79,7 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     now = graph.scalar(-3)
     later = graph.scalar(-2)
     bound = graph.total(_gated(flow, upper_bound(_law(flow), now, later)) for flow in timed)
-    roots = [*laws.values(), bound]
+    roots = [*laws.values(), *alarm, bound]
     used = [*(flow.rate for flow in flows), *roots, *(value for node in _varying(roots) for value in node.arguments)]
     coefficients = list(dict.fromkeys(value for value in used if graph.level(value) == STEADY))
     slot: dict[Any, int] = {value: counters + index for index, value in enumerate(coefficients)}
@@ -87,7 +89,7 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
     for node in _varying(roots):
         on_tape[node] = apply(node.op, *(on_tape[value] for value in node.arguments))
     assembler = Assembler()
-    code, tapes = assembler.functions([on_tape[root] for root in roots])
+    code, tapes = joined([assembler.section({0: on_tape[root]})[0] for root in roots])
     tape_of = dict(zip(laws, tapes, strict=False))
     products = []
     for f, flow in enumerate(flows):
@@ -125,6 +127,8 @@ def _tabled(counters: int, flows: list[Flow]) -> tuple[Engine, list[Value]]:
         ancestors=ancestors,
         bound_start=tapes[-1].start,
         bound_end=tapes[-1].stop,
+        alarm_start=tapes[len(laws)].start,
+        alarm_end=tapes[-1].start,
     )
     return Engine(counters, tables=tables, registers=assembler.registers), [*coefficients, 0.0, 0.0, 1.0]
 

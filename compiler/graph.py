@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..runtime.operations import OPERATIONS
+from ..runtime.tapes import END_REGISTER, LATER_REGISTER, RESOLUTION_REGISTER, TIME_REGISTER
 
 # How often a node changes: once a solve, with the time or the data, or with the state.
 STEADY, TIMED, STATEFUL = range(3)
@@ -58,7 +59,18 @@ class Node:
 
 
 Value = float | Node
-TIME = Node("time", (), TIMED)
+# What the solver supplies.
+TIME = Node("register", (), TIMED, TIME_REGISTER)
+LATER = Node("register", (), TIMED, LATER_REGISTER)
+END = Node("register", (), STEADY, END_REGISTER)
+RESOLUTION = Node("register", (), TIMED, RESOLUTION_REGISTER)
+
+
+class Held(NamedTuple):
+    """The detail of a leaf for a parameter that events set."""
+
+    position: int
+    initial: Value
 
 
 @functools.cache
@@ -99,6 +111,10 @@ def scalar(position: int) -> Node:
     return Node("scalar", (), TIMED, position)
 
 
+def held(position: int, initial: Value) -> Node:
+    return Node("held", (), TIMED, Held(position, initial))
+
+
 def level(value: Value) -> int:
     return value.level if isinstance(value, Node) else STEADY
 
@@ -129,6 +145,17 @@ def fold(op: str, values: Iterable[Value]) -> Value:
     return functools.reduce(functools.partial(apply, op), values)
 
 
+def above(a: Value, b: Value) -> Value:
+    return apply("above", a, b)
+
+
+def choose(truth: Value, chosen: Value, otherwise: Value) -> Value:
+    """The branch that is not taken may be no number."""
+    if isinstance(truth, float):
+        return chosen if truth else otherwise
+    return apply("add", apply("only_if", truth, chosen), apply("only_if", 1.0 - truth, otherwise))
+
+
 def share(part: Value, whole: Value) -> Value:
     """part / whole, and zero for 0 / 0."""
     return apply("div", part, whole + 1e-30)
@@ -156,6 +183,25 @@ def substitute(roots: Sequence[Value], leaf: Callable[[Node], Any], operate: Cal
     for node in ordered(roots):
         new[node] = operate(node.op, *(new.get(a, a) for a in node.arguments)) if node.arguments else leaf(node)
     return [new.get(root, root) for root in roots]
+
+
+def rewritten(roots: Sequence[Value], rule: Callable[[Node, Node], Value]) -> list[Value]:
+    """The roots, with rule(node, the same on rewritten arguments) in place of each node that is not steady."""
+    new: dict[Value, Value] = {}
+    for node in ordered(roots, lambda node: node.level == STEADY):
+        arguments = tuple(new.get(argument, argument) for argument in node.arguments)
+        is_same = all(a is b for a, b in zip(arguments, node.arguments, strict=True))
+        new[node] = rule(node, node if is_same else Node(node.op, arguments, max(map(level, arguments)), node.detail))
+    return [new.get(root, root) for root in roots]
+
+
+def initially(roots: Sequence[Value], time: Value = TIME) -> list[Value]:
+    """The roots at that time, before any event has set a parameter."""
+
+    def leaf(node: Node) -> Value:
+        return node.detail.initial if node.op == "held" else time if node is TIME else node
+
+    return substitute(roots, leaf) if any(level(root) > STEADY for root in roots) else list(roots)
 
 
 def compute(roots: Sequence[Value], *, inputs: Any = (), states: Any = (), time: Any = None) -> list[Any]:

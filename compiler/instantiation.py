@@ -4,14 +4,15 @@ import dataclasses
 import functools
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ..base.errors import SojournError
+from ..runtime.native.plan import SAME_TIME
 from ..runtime.operations import BY_SPELLING
 from ..runtime.priors import Prior
 from . import clocks, graph, noise
 from .clocks import Clock
-from .graph import STATEFUL, STEADY, Node, Value, apply
+from .graph import STATEFUL, STEADY, Node, Value, above, apply
 from .language import syntax
 from .language.checker import Definition
 from .language.diagnostics import ModelError, Span
@@ -43,7 +44,34 @@ def _is_monomial(value: Value) -> bool:
     )
 
 
+def _unequal(a: Value, b: Value) -> Value:
+    return apply("add", above(a, b), above(b, a))
+
+
+def _piecewise(*arguments: Value) -> Value:
+    value = arguments[-1]
+    for position in reversed(range(0, len(arguments) - 1, 2)):
+        value = graph.choose(arguments[position + 1], arguments[position], value)
+    return value
+
+
+_CONDITIONAL: dict[str, Callable[..., Value]] = {
+    ">": above,
+    "<": lambda a, b: above(b, a),
+    ">=": lambda a, b: 1.0 - above(b, a),
+    "<=": lambda a, b: 1.0 - above(a, b),
+    "!=": _unequal,
+    "==": lambda a, b: 1.0 - _unequal(a, b),
+    "and": functools.partial(apply, "min"),
+    "or": functools.partial(apply, "max"),
+    "not": lambda truth: 1.0 - truth,
+    "piecewise": _piecewise,
+}
+
+
 def _call(call: Call, arguments: list[Value]) -> Value:
+    if call.function in _CONDITIONAL:
+        return _CONDITIONAL[call.function](*arguments)
     op = BY_SPELLING[call.function].name
     first = arguments[0]
     exponent = call.arguments[-1]
@@ -66,6 +94,8 @@ class _Instantiation:
         }
         self.quantities |= {name: self.value(s.value) for name, s in definition.fixed.items() if name not in values}
         self.quantities |= {name: v if isinstance(v, Node) else float(v) for name, v in values.items()}
+        self.held = {name: graph.held(i, self.quantities[name]) for i, name in enumerate(definition.held)}
+        self.quantities |= self.held
         for name, expression in definition.named.items():
             self.quantities[name] = self.value(expression)
 
@@ -79,6 +109,9 @@ class _Instantiation:
             else:
                 stack[-len(node.arguments) :] = [_call(node, stack[-len(node.arguments) :])]
         return stack[0]
+
+    def initial_value(self, expression: Expression) -> Value:
+        return graph.initially([self.value(expression)])[0]
 
     def lookup(self, name: str) -> Value:
         if name == "t":
@@ -118,7 +151,8 @@ class _Instantiation:
             start=start,
             channels=_named_apart(channels),
             derivatives={self.index[name]: self.value(s.value) for name, s in definition.derivatives.items()},
-            events=tuple(sorted((self.event(event, start) for event in definition.events), key=lambda e: e.time)),
+            events=tuple(self.event(event, start) for event in definition.events),
+            held=tuple(self.held.values()),
             observables={
                 name: self.value(value) if value else noise.centre(noises[name])
                 for name, value in definition.observables.items()
@@ -130,9 +164,9 @@ class _Instantiation:
         )
 
     def mean(self, species: syntax.Species, counted: bool) -> Value:
-        value = self.value(species.mean)
+        value = self.initial_value(species.mean)
         what = f"The initial amount of '{species.name.text}'"
-        if counted:
+        if counted and not self.definition.allows_negative:
             return self.require(value, species.mean.span, what + " is {:g}", "It must be finite and not negative.")
         _require_finite(value, species.mean.span, what)
         return value
@@ -142,7 +176,7 @@ class _Instantiation:
         spans: dict[int, Span] = {}
         for line in self.definition.covariances:
             a, b = (self.index[name.text] for name in line.pair)
-            given[a, b] = given[b, a] = self.value(line.value)
+            given[a, b] = given[b, a] = self.initial_value(line.value)
             if a == b:
                 problem = f"The initial variance of '{line.pair[0].text}' is {{:g}}"
                 self.require(given[a, a], line.value.span, problem, "It must be finite and not negative.")
@@ -180,12 +214,25 @@ class _Instantiation:
         return Noise(call.span, call.function, arguments)
 
     def event(self, event: syntax.EventLine, start: float) -> Event:
-        time = self.constant(event.time, "An event's time")
-        if time < start:
-            raise ModelError(event.time.span, f"This event, at {time:g}, comes before the start, at {start:g}.")
-        values = [self.value(value) for _, value in event.changes]
-        values = graph.substitute(values, lambda leaf: time if leaf is graph.TIME else leaf)
-        return Event(event.span, time, {self.index[n.text]: v for (n, _), v in zip(event.changes, values, strict=True)})
+        values = {name.text: self.value(value) for name, value in event.changes}
+        return Event(
+            span=event.span,
+            time=self.event_time(event.time, start) if event.time else None,
+            condition=self.value(event.trigger) if event.trigger else None,
+            changes={self.index[name]: value for name, value in values.items() if name in self.index},
+            new_parameters={self.held[n].detail.position: value for n, value in values.items() if n in self.held},
+        )
+
+    def event_time(self, expression: Expression, start: float) -> Value:
+        time = self.value(expression)
+        _require_finite(time, expression.span, "An event's time")
+        for number in graph.known_numbers(time):
+            if number < start - SAME_TIME * abs(start):
+                raise ModelError(expression.span, f"This event, at {number:g}, comes before the start, at {start:g}.")
+        if graph.level(time) == STEADY and graph.known_values(time) is None:
+            problem = f"This event comes before the start, at {start:g}: its time from the start is {{:g}}"
+            self.require(time - (start - SAME_TIME * abs(start)), expression.span, problem)
+        return time
 
     def counts(self, side: syntax.Side) -> Counts:
         counts: Counts = Counter()

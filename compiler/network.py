@@ -7,7 +7,7 @@ import numpy as np
 from ..runtime.operations import ROUNDING
 from ..runtime.priors import Prior
 from .clocks import Clock
-from .graph import Value, evaluate
+from .graph import Node, Value, evaluate
 from .language.checker import Definition
 from .language.diagnostics import ModelError, Span
 
@@ -29,9 +29,13 @@ class Channel:
 
 @dataclass(frozen=True)
 class Event:
+    """It has a time or a condition."""
+
     span: Span
-    time: float
-    changes: dict[int, Value]
+    time: Value | None
+    condition: Value | None
+    changes: dict[int, Value]  # of the state
+    new_parameters: dict[int, Value]  # by their position among the held ones
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ class Network:
     start: float
     channels: tuple[Channel, ...]
     derivatives: dict[int, Value]
-    events: tuple[Event, ...]  # in order of time
+    events: tuple[Event, ...]  # in the order written
+    held: tuple[Node, ...]  # the parameters that events set
     observables: dict[str, Value]  # for a noisy one, the centre of its noise
     noises: dict[str, Noise]
     priors: dict[str, Prior]

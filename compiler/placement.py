@@ -2,7 +2,7 @@
 
 from . import graph
 from .clocks import Phases
-from .graph import STEADY, Value, apply, total
+from .graph import Value, apply, total
 from .hidden import HiddenLayer, Pool
 from .language.diagnostics import ModelError
 
@@ -27,9 +27,7 @@ def _stationary(layer: HiddenLayer, pool: Pool) -> Phases:
     if len(pool.states) > MAX_STATIONARY_STATES:
         problem = f"'{pool.name}' has {len(pool.states):,} states; a stationary start allows {MAX_STATIONARY_STATES}."
         raise ModelError(layer.network.channels[jumps[0].channel].span, problem, "Use fewer steps.")
-    rates = [jump.rate for jump in jumps]
-    if any(graph.level(rate) > STEADY for rate in rates):  # the culture grew under the rates of the start
-        rates = graph.substitute(rates, lambda leaf: layer.network.start if leaf is graph.TIME else leaf)
+    rates = graph.initially([jump.rate for jump in jumps], layer.network.start)  # the culture grew under these
     # inflow[j][i] is what one individual in state i adds to state j in unit time.
     inflow: dict[int, Phases] = {state: {state: 0.0} for state in pool.states}
     renews = False

@@ -1,7 +1,8 @@
-"""Runs a block of Gillespie trajectories over one span of time, on threads."""
+"""Runs a block of Gillespie trajectories from one event to the next, on threads."""
 
 import threading
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Block:
     engine: Engine
     labels: tuple[str, ...]  # of the counters, for messages
     states: np.ndarray  # (runs, counters); it is advanced in place
+    clocks: np.ndarray  # (runs,); the same
     coefficients: np.ndarray  # (runs or 1, coefficients)
     times: np.ndarray  # sorted
     watched: list[int]
@@ -81,7 +83,8 @@ class Block:
             interpreter = parts.interpreter(dual=False).address if has_tapes else 0
             self._tables = Packed(tables._replace(interpreter=interpreter, regions=self._regions))
 
-    def advance(self, start: float, end: float, samples: range, key: int) -> None:
+    def advance(self, runs: np.ndarray, ends: np.ndarray, rounding: np.ndarray, key: int) -> None:
+        """Each of these runs goes to its end, or until it halts. A time within rounding of its start is sampled."""
         plan = JumpPlan(
             engine=self.engine.code().address,
             tables=self._tables.address if self._tables else 0,
@@ -92,11 +95,12 @@ class Block:
             coefficients=self.coefficients,
             coefficient_stride=self.coefficients.shape[1] if len(self.coefficients) > 1 else 0,
             key=key,
-            start=start,
-            end=end,
+            runs=runs,
+            clocks=self.clocks,
+            ends=ends,
             times=self.times,
-            first_sample=samples.start,
-            end_sample=samples.stop,
+            first_samples=self._places(self.clocks - rounding, "left"),
+            end_samples=self._places(ends, "right"),
             watched=self.watched,
             watched_count=len(self.watched),
             samples=self.samples,
@@ -114,10 +118,16 @@ class Block:
                 raise
 
         try:
-            self.spreader.run(piece, len(self.states), self.workers)
+            self.spreader.run(piece, len(runs), self.workers)
         except BaseException:
             self._abandoned.set()
             raise
+
+    def _places(self, moments: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
+        """Among the times. The runs mostly share one moment, and a search for each would show in short runs."""
+        if (moments == moments[0]).all():
+            return np.full(len(moments), self.times.searchsorted(moments[0], side), np.int32)
+        return self.times.searchsorted(moments, side)
 
     def _run(self, plan: JumpPlan, packed: Packed, first: int, stop: int) -> None:
         columns = 2 + plan.watched_count
@@ -144,8 +154,9 @@ class Block:
             if lane >= 0:
                 values = work[rows.VALUES :].ravel()[lane :: plan.width]
                 state = values[plan.counters + plan.coefficient_count :][: plan.counters]
-                time = values[plan.counters + plan.coefficient_count - 3] if plan.tables else plan.start
-                raise PropensityError(int(words[rows.RUN, lane]), state, time)
+                run = int(words[rows.RUN, lane])
+                time = values[plan.counters + plan.coefficient_count - 3] if plan.tables else plan.clocks[run]
+                raise PropensityError(run, state, time)
             if progress[rows.FINISHED] == stop - first:
                 return
             watchdog.check(work)
@@ -164,18 +175,19 @@ class _Watchdog:
         runs = work.view(np.int64)[rows.RUN]
         for lane in np.flatnonzero((runs >= 0) & (work[rows.JUMPS] > min(PROJECT_AFTER / 2, self.block.max_jumps))):
             jumps, clock = work[rows.JUMPS, lane], work[rows.CLOCK, lane]
-            earlier, then, old_pace = self.marks.get(runs[lane], (0.0, plan.start, np.inf))
+            earlier, then, old_pace = self.marks.get(runs[lane], (0.0, plan.clocks[runs[lane]], np.inf))
+            end = plan.ends[runs[lane]]
             if jumps < earlier + PROJECT_AFTER / 8 and jumps <= self.block.max_jumps:
                 continue
             pace = (jumps - earlier) / max(clock - then, 1e-290)
             self.marks[runs[lane]] = jumps, clock, pace
             keeps_pace = jumps > PROJECT_AFTER and pace > 0.998 * old_pace
-            to_come = pace * (plan.end - clock) if keeps_pace else 0.0
+            to_come = pace * (end - clock) if keeps_pace else 0.0
             if jumps + to_come > self.block.max_jumps:
                 counts = work[rows.VALUES :].ravel()[lane :: plan.width][: plan.counters]
                 raise SojournError(
                     f"The population runs away, or the rates are too fast: at t = {clock:.4g}, "
-                    f"{self.block.labels[counts.argmax()]} is {counts.max():.3g}, and reaching t = {plan.end:g} "
+                    f"{self.block.labels[counts.argmax()]} is {counts.max():.3g}, and reaching t = {end:g} "
                     f"would take more than {self.block.max_jumps:.3g} events in one run. "
                     "Simulate a shorter time, use the method 'moments' or 'ode', or raise max_events."
                 )

@@ -25,6 +25,15 @@ def rising(name: str, *, domain_start: float | None = None) -> IntervalRule:
     return rule
 
 
+def opposed(name: str) -> IntervalRule:
+    """For an operation that rises with its first argument and falls with its second."""
+
+    def rule(apply: Apply, a: Interval, b: Interval) -> Interval:
+        return apply(name, a[0], b[1]), apply(name, a[1], b[0])
+
+    return rule
+
+
 def wave(name: str) -> IntervalRule:
     """For an operation whose values and slopes lie between -1 and 1."""
 
@@ -43,8 +52,8 @@ def _corners(apply: Apply, name: str, a: Interval, b: Interval) -> Interval:
     return lowest, highest
 
 
-def difference(apply: Apply, a: Interval, b: Interval) -> Interval:
-    return apply("sub", a[0], b[1]), apply("sub", a[1], b[0])
+def masked(apply: Apply, truth: Interval, value: Interval) -> Interval:
+    return _corners(apply, "only_if", truth, value)
 
 
 def negation(apply: Apply, x: Interval) -> Interval:

@@ -53,7 +53,7 @@ def _species_power(base: Any, exponent: Any) -> Any:
 
 _TABLE = (
     Operation("add", 2, np.add, operator.add, intervals.rising("add"), spelling="+"),
-    Operation("sub", 2, np.subtract, operator.sub, intervals.difference, spelling="-"),
+    Operation("sub", 2, np.subtract, operator.sub, intervals.opposed("sub"), spelling="-"),
     Operation("mul", 2, np.multiply, operator.mul, intervals.product, spelling="*"),
     Operation("div", 2, np.divide, operator.truediv, intervals.ratio, spelling="/"),
     Operation("neg", 1, np.negative, operator.neg, intervals.negation, spelling="neg"),
@@ -143,6 +143,34 @@ _TABLE = (
         bounds=intervals.rising("max"),
         partials=lambda apply, value, a, b: _chosen(apply, a - b),
         spelling="max",
+    ),
+    Operation(
+        "floor",
+        arity=1,
+        on_arrays=np.floor,
+        on_lanes=lambda x: x.floor(),
+        bounds=intervals.rising("floor"),
+        partials=lambda apply, value, x: (0,),
+        spelling="floor",
+        sympy_name="floor",
+    ),
+    # A truth is one or zero. Every comparison is made of this one: whether a is greater than b.
+    Operation(
+        "above",
+        arity=2,
+        on_arrays=lambda a, b: np.greater(a, b) * 1.0,
+        on_lanes=lambda a, b: a.like(1).where(a > b, 0),
+        bounds=intervals.opposed("above"),
+        partials=lambda apply, value, a, b: (0, 0),
+    ),
+    # The value where the truth is positive, and else zero, even if the value is no number there.
+    Operation(
+        "only_if",
+        arity=2,
+        on_arrays=lambda truth, value: np.where(np.greater(truth, 0), value, 0.0),
+        on_lanes=lambda truth, value: value.where(truth > 0, 0),
+        bounds=intervals.masked,
+        partials=lambda apply, value, truth, x: (0, apply("above", truth, 0.0)),
     ),
     Operation(
         "power",

@@ -1,5 +1,6 @@
 """The compiled parts of the solver and of the Gillespie simulator, each built on first use and then cached."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,40 +32,22 @@ def driver(*, dual: bool) -> MachineCode:
     return machine_code(f"driver {dual}", build)
 
 
-def explicit_stepper() -> MachineCode:
+def _native(module: str, builder: str = "build") -> Callable[[], MachineCode]:
     def build() -> Any:
-        from .native import explicit
+        return getattr(importlib.import_module(f".native.{module}", __package__), builder)()
 
-        return explicit.build()
-
-    return machine_code("explicit", build)
+    return lambda: machine_code(f"{module} {builder}", build)
 
 
-def implicit_stepper() -> MachineCode:
-    def build() -> Any:
-        from .native import implicit
-
-        return implicit.build()
-
-    return machine_code("implicit", build)
-
-
-def jump_driver() -> MachineCode:
-    def build() -> Any:
-        from .native import jump_driver
-
-        return jump_driver.build()
-
-    return machine_code("jump_driver", build)
-
-
-def sparse_jumps() -> MachineCode:
-    def build() -> Any:
-        from .native import sparse_jumps
-
-        return sparse_jumps.build()
-
-    return machine_code("sparse_jumps", build)
+explicit_stepper = _native("explicit")
+implicit_stepper = _native("implicit")
+set_floors = _native("floors", "build_setting")
+review_step = _native("floors", "build_review")
+weigh_rounding = _native("rounding")
+apply_switches = _native("switching")
+find_switch = _native("crossings")
+jump_driver = _native("jump_driver")
+sparse_jumps = _native("sparse_jumps")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError
+from .native.plan import HORIZON
 from .program import Program
 
 SAMPLE_ROWS = 1 << 16  # a segment ends when its samples fill this many rows
@@ -19,8 +20,8 @@ def checked_times(times: ArrayLike, start: float) -> np.ndarray:
         values = np.atleast_1d(np.asarray(times, dtype=float))
     except (TypeError, ValueError):
         raise SojournError("The times must be numbers.") from None
-    if values.ndim != 1 or not values.size or not np.isfinite(values).all():
-        raise SojournError("The times must be a list of one or more finite numbers.")
+    if values.ndim != 1 or not values.size or np.isnan(values).any():
+        raise SojournError("The times must be a list of one or more numbers.")
     if values.min() < start:
         raise SojournError(
             f"Time {values.min():g} is before the model's start, {start:g}. Move the start with 'start at'."
@@ -29,11 +30,11 @@ def checked_times(times: ArrayLike, start: float) -> np.ndarray:
 
 
 class Timeline:
-    """The readings of one condition. Its solve runs in segments, cut at each event and before the samples overflow."""
+    """The readings of one condition. Its solve runs in segments, cut before the samples overflow."""
 
     def __init__(self, program: Program, times: ArrayLike, condition: int = 0, data: np.ndarray | None = None) -> None:
         """`condition` is an index into the program's settings, and `data` has a row for each of `times`."""
-        requested = checked_times(times, program.start)
+        requested = np.minimum(checked_times(times, program.start), HORIZON)
         self.program = program
         self.condition = condition
         self.data = np.empty((len(requested), 0)) if data is None else data
@@ -42,11 +43,9 @@ class Timeline:
         self.times = in_order[np.concatenate([[True], in_order[1:] > in_order[:-1]])]
         self.repeats = np.bincount(self.times.searchsorted(in_order))
         most = max(16, SAMPLE_ROWS // max(1, len(program.tapes.watched)))
-        cuts = [(program.start, range(0))]
-        cuts += [(time, code) for time, code in program.tapes.events if time <= self.times[-1]]
-        cuts += [(float(time), range(0)) for time in self.times[most::most]]
-        cuts.sort(key=lambda cut: cut[0])
-        starts, self.event_code = zip(*cuts, strict=True)
+        starts = [program.start, *self.times[most:-1:most].tolist()]
+        if self.times[-1] == HORIZON:  # the way to the steady state starts from the last finite time
+            starts.append(self.times[-2] if len(self.times) > 1 else program.start)
         self.bounds = [*starts, self.times[-1]]
         # A time on a cut belongs to the segment after it.
         firsts = [*self.times.searchsorted(starts).tolist(), len(self.times)]
@@ -55,7 +54,12 @@ class Timeline:
     @property
     def shape(self) -> tuple[object, ...]:
         """Timelines of one shape can share a schedule, with little padding."""
-        return self.program, self.event_code, ((len(self.order) - 1) // FEW_READINGS).bit_length()
+        return (
+            self.program,
+            len(self.bounds),
+            self.bounds[-1] == HORIZON,
+            ((len(self.order) - 1) // FEW_READINGS).bit_length(),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +67,8 @@ class Schedule:
     """Timelines of one shape. Each segment has room for the most times, and each time for the most readings."""
 
     program: Program
-    segments: np.ndarray  # (segments, 4): a range of times, and the range of the code of the event that comes first
+    conditions: list[int]  # among those of the program
+    first_times: np.ndarray  # those of segment s are first_times[s] to first_times[s + 1]
     first_reading: np.ndarray  # those at time j are first_reading[j] to first_reading[j + 1]
     settings: np.ndarray  # (conditions, settings)
     bounds: np.ndarray  # (conditions, segments + 1)
@@ -89,10 +94,10 @@ class Schedule:
             places.append(np.empty_like(timeline.order))
             places[row][timeline.order] = _spread(first_reading, repeats[row])
             data[row, places[row]] = timeline.data
-        spans = zip(itertools.pairwise(first_times.tolist()), timelines[0].event_code, strict=True)
         return cls(
             program=program,
-            segments=np.array([(first, end, code.start, code.stop) for (first, end), code in spans]),
+            conditions=[timeline.condition for timeline in timelines],
+            first_times=first_times,
             first_reading=first_reading,
             settings=np.array([[values[t.condition] for values in program.tapes.settings] for t in timelines]),
             bounds=np.array([timeline.bounds for timeline in timelines]),

@@ -9,16 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.errors import SojournError
-from . import parts, sparsity
-from .layout import LANES, ROW_BYTES, Packed, address
+from . import parts
+from .cache import MachineCode
+from .layout import LANES, ROW_BYTES, Packed, address, flattened
 from .memory import require_memory
-from .native.plan import Plan, Score, Sparsity, Status
+from .native.plan import Parts, Plan, Score, Status
 from .native.workspace import SolverSizes, solver_workspace
+from .program import Program
 from .schedule import Schedule
+from .sparsity import plan_elimination
 from .threads import Spreader
 
-FEWEST_STEPS = 200  # if a rate reads the time: a quiet state says nothing of a pulse to come
-MOST_VECTORS_IN_A_CHUNK = 256  # the stiff tasks of a chunk share the lanes of the implicit method
+MOST_VECTORS_IN_A_CHUNK = 256  # the tasks of a chunk that need a deep solve share its lanes
 MOST_TASKS_IN_A_CHUNK = 4_096
 
 
@@ -29,12 +31,14 @@ class Scores:
         """Each score counts outputs in the order in which its timeline was given the readings."""
         self.residual_counts = [score.residual_count for score in scores]
         self.packed = []
+        self.outputs_used = []
         outputs = schedule.program.outputs
         first = 0
         for places, score in zip(schedule.places, scores, strict=True):
             place = (outputs * places[:, None] + np.arange(outputs)).ravel()
             placed = score._replace(terms=place[score.terms], picks=place[score.picks], first_residual=first)
             self.packed.append(Packed(placed))
+            self.outputs_used.append(np.unique(np.concatenate([score.terms, score.picks]) % outputs).astype(int))
             first += score.residual_count
 
 
@@ -72,43 +76,49 @@ class _ThreadMemory(threading.local):
 class _Driver:
     """The compiled driver with one plan. While a caller holds it, all the memory that the plan points to is alive."""
 
-    def __init__(
-        self, schedule: Schedule, scores: Scores | None, tolerance: float, width: int, pattern: Sparsity | None = None
-    ) -> None:
+    def __init__(self, schedule: Schedule, scores: Scores | None, tolerance: float, width: int, stiff: bool) -> None:
         program = schedule.program
-        tapes = schedule.program.tapes
+        tapes = program.tapes
         dual = width == 2
-        self.sizes = _sizes(schedule, scores, width, pattern)
+        elimination, matrix = plan_elimination(program.jacobian(), program.states, width) if stiff else (None, 0)
+        self.is_for_stiff_lanes = stiff
+        self.sizes = _sizes(schedule, scores, width, matrix)
         self._workspace, regions = solver_workspace(self.sizes)
         what = f"Solving {self.sizes.states:,} equations at {self.sizes.readings:,} times"
         require_memory(self._workspace.rows * ROW_BYTES, what)
         self._scores = scores.packed if scores else []
-        self._pattern = Packed(pattern) if pattern else None
+        self._elimination = elimination and Packed(elimination)
+        self._parts = parts_of(program, dual=dual, stiff=stiff)
         settings = np.zeros((*schedule.settings.shape, width))  # a setting has no slope
         settings[..., 0] = schedule.settings
+        watched = (width * tapes.watched[:, None] + np.arange(width)).ravel()
+        interpolated = np.arange(self.sizes.states) if program.has_hidden_switches else watched
+        magnified_starts, magnified = flattened(program.magnified)
         plan = Plan(
             sizes=self.sizes,
             regions=regions,
-            kernel=program.kernel.code(dual=dual).address,
-            interpreter=parts.interpreter(dual=dual).address,
-            explicit_stepper=parts.explicit_stepper().address,
-            implicit_stepper=parts.implicit_stepper().address if pattern else 0,
-            sparsity=self._pattern.address if self._pattern else 0,
+            parts=Parts(**{name: code.address for name, code in self._parts.items()}),
+            elimination=self._elimination.address if self._elimination else 0,
             table=program.table,
             code=tapes.code,
             constants=tapes.constants,
-            setup_end=tapes.setup.stop,
-            readout_start=tapes.readout.start,
-            readout_end=tapes.readout.stop,
+            sections=tapes.sections,
+            switches=[(*(width * register for register in switch[:-1]), switch.is_floor) for switch in tapes.switches],
+            triggers=[trigger._replace(time=width * trigger.time) for trigger in tapes.triggers],
+            starts_steady=program.starts_steady,
             floor_register=width * program.floor_register,
-            floor_follows_state=program.floor_follows_state,
-            watched=(width * tapes.watched[:, None] + np.arange(width)).ravel(),
+            watched=watched,
+            interpolated=interpolated,
+            interpolated_count=len(interpolated),
             guarded=[width * row for row in program.guarded],
             guarded_count=len(program.guarded),
+            magnified_starts=magnified_starts,
+            magnified=magnified,
+            magnified_count=len(program.magnified),
             # Nonlinear dynamics can amplify local errors, so they are held tighter than the accuracy asked for.
             tolerance=tolerance / 10 if program.floor_follows_state else tolerance,
-            fewest_steps=FEWEST_STEPS if program.time_dependent else 0,
-            segments=schedule.segments,
+            steps_worth_a_switch=min(100 + 8 * self.sizes.states, 4000),
+            first_times=schedule.first_times,
             first_reading=schedule.first_reading,
             settings=settings,
             bounds=schedule.bounds,
@@ -116,6 +126,7 @@ class _Driver:
             data=schedule.data,
             is_scored=scores is not None,
             scores=[score.address for score in self._scores],
+            inputs_read=_inputs_read(schedule, scores) if scores and dual else (),
         )
         self._plan = Packed(plan)
         self._drive = parts.driver(dual=dual).callable(7)
@@ -142,7 +153,35 @@ class _Driver:
         return results, statuses
 
 
-def _sizes(schedule: Schedule, scores: Scores | None, width: int, pattern: Sparsity | None) -> SolverSizes:
+def parts_of(program: Program, *, dual: bool, stiff: bool) -> dict[str, MachineCode]:
+    """The fields of `Parts` that a program needs. Whatever the cache lacks is compiled."""
+    needed = {
+        "kernel": program.kernel.code(dual=dual),
+        "interpreter": parts.interpreter(dual=dual),
+        "explicit": parts.explicit_stepper(),
+    }
+    if program.floor_follows_state:
+        needed |= {"set_floors": parts.set_floors(), "review_step": parts.review_step()}
+    if program.tapes.switches or program.tapes.triggers:
+        needed["apply_switches"] = parts.apply_switches()
+    if program.has_hidden_switches:
+        needed["find_switch"] = parts.find_switch()
+    if stiff:
+        needed["implicit"] = parts.implicit_stepper()
+        needed["jacobian"] = program.jacobian().kernel.code(dual=dual)
+        needed["weigh_rounding"] = parts.weigh_rounding()
+    return needed
+
+
+def _inputs_read(schedule: Schedule, scores: Scores) -> np.ndarray:
+    by_output = schedule.program.inputs_read()
+    pairs = zip(schedule.conditions, scores.outputs_used, strict=True)
+    read = np.array([by_output[min(condition, len(by_output) - 1), used].any(axis=0) for condition, used in pairs])
+    read[:, :1] = True  # the value of a score comes with its slope along the first input
+    return read
+
+
+def _sizes(schedule: Schedule, scores: Scores | None, width: int, matrix: int) -> SolverSizes:
     program = schedule.program
     conditions = len(schedule.times)
     batches = max(1, min(MOST_VECTORS_IN_A_CHUNK, MOST_TASKS_IN_A_CHUNK // conditions) // LANES)
@@ -152,17 +191,20 @@ def _sizes(schedule: Schedule, scores: Scores | None, width: int, pattern: Spars
         inputs=width * program.inputs,
         settings=width * len(program.tapes.settings),
         states=width * program.states,
+        floors=max(1, width * program.states * program.floor_follows_state),
         watched=width * len(program.tapes.watched),
         outputs=width * program.outputs,
-        segments=len(schedule.segments),
+        segments=len(schedule.first_times) - 1,
         times=schedule.times.shape[1],
-        times_in_a_segment=int((schedule.segments[:, 1] - schedule.segments[:, 0]).max()),
+        times_in_a_segment=int(np.diff(schedule.first_times).max()),
         readings=schedule.data.shape[1],
         data_width=program.data_width,
         residuals=max(scores.residual_counts) if scores else 0,
         conditions=conditions,
         vectors_in_a_chunk=LANES * batches,
-        matrix=pattern.slots if pattern else 0,
+        switches=len(program.tapes.switches),
+        triggers=len(program.tapes.triggers),
+        matrix=matrix,
     )
 
 
@@ -177,7 +219,7 @@ class Solver:
         self._schedule = schedule
         self._residual_count = sum(scores.residual_counts) if scores else 0
         self._new_driver = functools.partial(_Driver, schedule, scores, tolerance, 2 if dual else 1)
-        self._driver = self._new_driver()
+        self._driver = self._new_driver(stiff=False)
         self._spreader = Spreader(len(schedule.times))
 
     def outputs(self, inputs: np.ndarray, workers: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -234,10 +276,6 @@ class Solver:
 
     def _with_implicit_method(self) -> _Driver:
         """It is planned and compiled only once a lane needs it."""
-        driver = self._driver
-        program = self._schedule.program
-        if not driver.sizes.matrix:
-            columns = sparsity.probe(program.kernel.code(), program.table, program.tapes.registers, program.states)
-            pattern = sparsity.plan_elimination(sparsity.with_slopes(columns) if driver.sizes.width == 2 else columns)
-            driver = self._driver = self._new_driver(pattern)
-        return driver
+        if not self._driver.is_for_stiff_lanes:
+            self._driver = self._new_driver(stiff=True)
+        return self._driver

@@ -1,77 +1,89 @@
-"""Finds a kernel's Jacobian pattern, and plans its factorisation for the implicit method."""
+"""Plans the sparse factorisation of the implicit method, as lists of products."""
 
 import heapq
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..base.errors import SojournError
-from .cache import MachineCode
-from .layout import LANES, address, aligned_rows, flattened
-from .native.plan import Sparsity
+from .native.plan import Elimination
+from .program import Jacobian
 
 MAX_UPDATES = 20_000_000
 
-
-def probe(kernel: MachineCode, table: np.ndarray, registers: int, size: int) -> list[set[int]]:
-    """For each column, the rows that depend on it: those that a NaN in it reaches."""
-    (y, y_at), (coefficients, coefficients_at), (slope, slope_at) = map(aligned_rows, (size, registers, size))
-    y[:] = coefficients[:] = 1.0
-    rhs = kernel.callable(4)
-    columns = []
-    for first in range(0, size, LANES):
-        lanes = np.arange(min(LANES, size - first))
-        y[first + lanes, lanes] = np.nan
-        rhs(y_at, coefficients_at, address(table), slope_at)
-        y[first + lanes, lanes] = 1.0
-        columns += [set(np.flatnonzero(reached).tolist()) for reached in np.isnan(slope).T[: len(lanes)]]
-    return columns
+Product = tuple[int, int, int]
 
 
-def with_slopes(columns: list[set[int]]) -> list[set[int]]:
-    """The pattern over dual numbers: a value affects values and slopes, a slope only slopes."""
-    return [{2 * row + part for row in rows for part in parts} for rows in columns for parts in ((0, 1), (1,))]
-
-
-def plan_elimination(columns: list[set[int]]) -> Sparsity:
-    size = len(columns)
-    slot = {(i, i): i for i in range(size)}
-    colour = _colour(columns)
-    by_colour: list[list[int]] = [[] for _ in range(max(colour) + 1)]
-    for column, rows in enumerate(columns):
-        for row in sorted(rows):
-            by_colour[colour[column]] += slot.setdefault((row, column), len(slot)), row, column
+def plan_elimination(jacobian: Jacobian, size: int, width: int) -> tuple[Elimination, int]:
+    """The plan for numbers of that width, and the rows of its matrix."""
+    slot = {(i, i): i for i in range(size)} | jacobian.entries
+    fill = itertools.count(jacobian.slots)
+    columns: list[set[int]] = [set() for _ in range(size)]
+    for row, column in jacobian.entries:
+        columns[column].add(row)
+    above: list[list[int]] = [[] for _ in range(size)]
     pivots = []
-    lower = []
-    upper = []
-    updated = []
+    scaled: list[int] = []
+    updates: list[Product] = []
+    forward: list[Product] = []
+    back: list[Product] = []
     for pivot, below, beside in _markowitz_order(columns):
-        pivots.append(pivot)
-        lower.append([word for row in below for word in (slot[row, pivot], row)])
-        upper.append([word for column in beside for word in (slot[pivot, column], column)])
-        updated += [slot.setdefault(entry, len(slot)) for entry in itertools.product(below, beside)]
-        if len(updated) > MAX_UPDATES:
+        for row, column in itertools.product(below, beside):
+            if (row, column) not in slot:
+                slot[row, column] = next(fill)
+            updates.append((slot[row, column], slot[row, pivot], slot[pivot, column]))
+        if len(updates) > MAX_UPDATES:
             raise SojournError(
                 f"The equations are stiff, and {size:,} of them are too densely coupled for the implicit method. "
                 "Narrow the range of the rates, or use fewer stages."
             )
-    flat = (*flattened(by_colour, 3), pivots, *flattened(lower, 2), *flattened(upper, 2), updated)
-    return Sparsity(len(slot), len(by_colour), colour, *flat)
+        for column in beside:
+            above[column].append(pivot)
+        scaled += [slot[row, pivot] for row in (*above[pivot], *below)]
+        pivots.append((width * pivot, len(scaled), len(updates)))
+        forward += [(row, slot[row, pivot], pivot) for row in below]
+        back += [(row, slot[row, pivot], pivot) for row in above[pivot]]
+    substitutions = _interleaved([*forward, *reversed(back)])
+    entries = _rows([(place, row, column) for (row, column), place in jacobian.entries.items()], width)
+    couplings = entries[:, [1, 0, 2]] + (1, 1, 0) if width == 2 else entries[:0]
+    chain = _rows(jacobian.chain, width)
+    if width == 2:  # a slope's row also holds the slopes of the entries, and a product has the product rule
+        entries = np.concatenate([entries, np.add(entries, (0, 1, 1)), np.add(entries, (1, 1, 0))])
+        chain = (chain[:, None] + [(0, 0, 0), (1, 1, 0), (1, 0, 1)]).reshape(-1, 3)
+    elimination = Elimination(
+        table=jacobian.table,
+        kernel_rows=width * jacobian.slots,
+        entry_count=len(entries),
+        entries=entries,
+        chain_count=len(chain),
+        chain=chain,
+        pivots=pivots,
+        columns=width * np.array(scaled, int),
+        updates=_rows(updates, width),
+        substitution_count=len(substitutions),
+        substitutions=_rows(substitutions, width),
+        coupling_count=len(couplings),
+        couplings=couplings,
+    )
+    return elimination, width * next(fill)
 
 
-def _colour(columns: list[set[int]]) -> list[int]:
-    taken = [0] * len(columns)  # for each row, a bit for each colour that touches it
-    colours = []
-    for rows in columns:
-        used = 0
-        for row in rows:
-            used |= taken[row]
-        free = ~used & (used + 1)
-        for row in rows:
-            taken[row] |= free
-        colours.append(free.bit_length() - 1)
-    return colours
+def _rows(products: Sequence[Product], width: int) -> np.ndarray:
+    return width * np.array(products, int).reshape(-1, 3)
+
+
+def _interleaved(substitutions: list[Product]) -> list[Product]:
+    """In an order with the same result, in which neighbours seldom wait for each other."""
+    written: dict[int, int] = {}  # by row, the last turn that changed it
+    read: dict[int, int] = {}
+    turns = []
+    for target, _, source in substitutions:
+        turn = 1 + max(written.get(target, 0), written.get(source, 0), read.get(target, 0))
+        written[target] = turn
+        read[source] = max(turn, read.get(source, 0))
+        turns.append(turn)
+    return [substitutions[index] for index in np.argsort(turns, kind="stable")]
 
 
 def _markowitz_order(columns: list[set[int]]) -> Iterator[tuple[int, list[int], list[int]]]:

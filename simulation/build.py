@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from ..base.display import Card, Shown
 from ..base.errors import SojournError, check_choice
-from ..compiler.assembly import kernel_of
+from ..compiler.assembly import assemble
 from ..compiler.equations.deterministic import rate_equations
 from ..compiler.equations.kinds import Equations
 from ..compiler.equations.moments import all_statistics, moment_equations
+from ..compiler.kernels import kernel_of
 from ..compiler.wiring import wiring
 from ..runtime import parts
+from ..runtime.solver import parts_of
 from .parameters import as_inputs
 from .runs import ensemble_of
 from .solving import approximation_note
@@ -57,9 +59,8 @@ class Build(Shown):
             parts.jump_driver()
             ensemble_of(self._layer).engine.code()
         else:
-            parts.interpreter(dual=False)
             parts.driver(dual=False)
-            parts.explicit_stepper()
+            parts_of(assemble(self._layer.network, self._equations, [], len(self._inputs)), dual=False, stiff=False)
 
     @property
     def hash(self) -> str:

@@ -1,6 +1,7 @@
-"""Gillespie ensembles of a model: starting states, timed events and observables around the compiled engine."""
+"""Gillespie ensembles of a model: starting states, events and observables around the compiled engine."""
 
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -14,13 +15,15 @@ from ..compiler.gillespie import jump_engine
 from ..compiler.graph import Value
 from ..compiler.hidden import HiddenLayer
 from ..compiler.language.diagnostics import ModelError
-from ..compiler.network import Event
 from ..compiler.placement import placement
+from ..compiler.run_events import on_counters, run_events
 from ..runtime.gillespie import Block, PropensityError
 from ..runtime.threads import Spreader
+from .firing import Firing
+from .individuals import MAX_COUNT, Individuals
 
 BLOCK_VALUES = 1 << 21  # runs are simulated in blocks of about this many numbers, whatever the number of workers
-MAX_COUNT = 2.0**53
+MAX_LEGS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,11 @@ class Ensemble:
         refuse_differential_equations(layer.network, "ssa")
         self.layer = layer
         self.network = layer.network
-        self.system = counters(layer)
-        self.engine, self._coefficients = jump_engine(self.system, unrolled=unrolled)
-        self.counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
+        self._events = run_events(self.network, counters(layer))
+        self.system = self._events.system
+        self.engine, self._coefficients = jump_engine(self.system, self._events.alarms, unrolled=unrolled)
+        self._individuals = Individuals(layer, self.system)
+        self.counted = self._individuals.counted
         self._spreader = Spreader()
 
     def is_whole(self, output: Value) -> bool:
@@ -55,7 +60,7 @@ class Ensemble:
         for _, block, inputs in self._blocks(request, paths=False):
             states = dict(zip(block.watched, np.moveaxis(block.samples, 2, 0), strict=True))
             values = graph.compute(
-                [*request.outputs.values()], inputs=inputs.T[..., None], states=states, time=request.times
+                self._outputs(request), inputs=inputs.T[..., None], states=states, time=request.times
             )
             yield [np.broadcast_to(value, block.samples.shape[:2]) for value in values]
 
@@ -72,14 +77,24 @@ class Ensemble:
             time = table[:, 1]
             states = dict(zip(block.watched, table[:, 2:].T, strict=True))
             given = (inputs[run] if len(inputs) > 1 else inputs).T
-            values = graph.compute([*request.outputs.values()], inputs=given, states=states, time=time)
+            values = graph.compute(self._outputs(request), inputs=given, states=states, time=time)
             yield [first + run, time, *(np.broadcast_to(value, time.shape) for value in values)]
+
+    def _outputs(self, request: Request) -> list[Value]:
+        return on_counters([*request.outputs.values()], self._events.first_held)
 
     def _blocks(self, request: Request, *, paths: bool) -> Iterator[tuple[int, Block, np.ndarray]]:
         self._check_initial(request)
-        watched = sorted(graph.states_read(*request.outputs.values()))
+        watched = sorted(graph.states_read(*self._outputs(request)))
         size = max(
-            16, BLOCK_VALUES // (len(request.times) * len(watched) + self.engine.counters + len(self._coefficients))
+            16,
+            BLOCK_VALUES
+            // (
+                len(request.times) * len(watched)
+                + self.engine.counters
+                + len(self._coefficients)
+                + len(self.network.events)
+            ),
         )
         for first in range(0, request.runs, size):
             part = slice(first, min(request.runs, first + size))
@@ -88,6 +103,7 @@ class Ensemble:
                 engine=self.engine,
                 labels=self.system.labels,
                 states=self._start(request, part, inputs),
+                clocks=np.full(part.stop - part.start, self.network.start),
                 coefficients=graph.evaluate(self._coefficients, inputs),
                 times=request.times,
                 watched=watched,
@@ -97,29 +113,41 @@ class Ensemble:
                 record_paths=paths,
             )
             try:
-                self._run(block, inputs, request.random)
+                self._run(block, inputs, request)
             except PropensityError as failure:
                 raise self._explain(failure, inputs[failure.run if len(inputs) > 1 else 0]) from None
             yield first, block, inputs
 
-    def _run(self, block: Block, inputs: np.ndarray, random: np.random.Generator) -> None:
-        def mark(time: float) -> None:
-            if block.record_paths:
-                runs = np.arange(len(block.states))
-                block.paths.append(np.column_stack([runs, np.full(len(runs), time), block.states[:, block.watched]]))
+    def _run(self, block: Block, inputs: np.ndarray, request: Request) -> None:
+        """Leg by leg: each run goes on until an event may be due in it."""
 
-        start = self.network.start
-        done = 0
-        times = block.times
-        for event in [*(event for event in self.network.events if event.time <= times[-1]), None]:
-            end, upto = (event.time, int(np.searchsorted(times, event.time))) if event else (times[-1], len(times))
-            mark(start)
-            block.advance(start, end, range(done, upto), int(random.integers(2**63)))
-            if event:
-                self._apply(event, block.states, inputs, random)
-            start = end
-            done = upto
-        mark(start)
+        def mark(runs: np.ndarray) -> None:
+            if block.record_paths:
+                block.paths.append(np.column_stack([runs, block.clocks[runs], block.states[runs][:, block.watched]]))
+
+        def key() -> int:
+            return int(request.random.integers(2**63))
+
+        runs = everyone = np.arange(len(block.states))
+        last = block.times[-1]
+        ends = np.full(len(runs), last)
+        mark(runs)
+        if not self.network.events:
+            block.advance(runs, ends, np.zeros(1), key())
+        else:
+            firing = Firing(self._events, self._individuals, block, inputs, request.random)
+            for leg in itertools.count():
+                if leg > MAX_LEGS:
+                    problem = f"The conditions of the events turn more than {MAX_LEGS:,} times in one run."
+                    raise ModelError(self.network.events[0].span, problem, "Simulate a shorter time.")
+                ends[runs] = np.minimum(firing.fire(runs), last)
+                mark(runs)
+                unfinished = runs[block.clocks[runs] < last]  # the others take a last leg of no length, for a sample
+                block.advance(runs, ends, firing.rounding(block.clocks), key())
+                runs = unfinished
+                if not runs.size:
+                    break
+        mark(everyone)
 
     def _check_initial(self, request: Request) -> None:
         species = self.network.species
@@ -159,62 +187,15 @@ class Ensemble:
         sizes[:, counted] = whole
         states = np.zeros((runs, self.engine.counters))
         states[:, : len(network.species)] = sizes[:, : len(network.species)]
+        held = [leaf.detail.initial for leaf in network.held]
+        states[:, self._events.first_held :][:, : len(held)] = graph.evaluate(held, inputs)
         for size, chances in zip(sizes.T, self._placement, strict=True):
-            self._place(states, size, chances, inputs, request.random)
+            self._individuals.place(states, size, chances, inputs, request.random)
         return states
 
     @functools.cached_property
     def _placement(self) -> list[dict[int, Value]]:
         return placement(self.layer)
-
-    def _place(
-        self,
-        states: np.ndarray,
-        counts: np.ndarray,
-        chances: dict[int, Value],
-        inputs: np.ndarray,
-        random: np.random.Generator,
-    ) -> None:
-        columns = [self.system.of_state[s] for s in chances if s in self.system.of_state]
-        if len(columns) == 1:
-            states[:, columns[0]] += counts
-        elif columns:
-            shares = graph.evaluate(list(chances.values()), inputs).clip(0)
-            states[:, columns] += random.multinomial(
-                counts.astype(np.int64), shares / shares.sum(axis=1, keepdims=True)
-            )
-
-    def _apply(self, event: Event, states: np.ndarray, inputs: np.ndarray, random: np.random.Generator) -> None:
-        values = graph.compute(list(event.changes.values()), inputs=inputs.T, states=states.T.copy())
-        for s, value in zip(event.changes, values, strict=True):
-            new = np.broadcast_to(value, len(states))
-            if s in self.counted:
-                wrong = new[~((new > -1e-9) & (new < MAX_COUNT))]
-                if wrong.size:
-                    problem = f"This event would set '{self.network.species[s]}' to {wrong[0]:g}."
-                    raise ModelError(event.span, problem, "A count cannot be negative: use max(..., 0).")
-                # A fraction rounds up with that probability, which keeps the mean.
-                new = np.floor(new.round(9)) + (random.random(len(new)) < new.round(9) % 1)
-                self._place(states, np.maximum(new - states[:, s], 0), self.layer.pools[s].entry, inputs, random)
-                self._remove(event, states, s, np.maximum(states[:, s] - new, 0), random)
-            states[:, s] = new
-
-    def _remove(
-        self, event: Event, states: np.ndarray, s: int, counts: np.ndarray, random: np.random.Generator
-    ) -> None:
-        stages = [self.system.of_state[i] for i in self.layer.pools[s].states if i in self.system.of_state]
-        if not stages or not counts.any():
-            return
-        others = states[:, stages].sum(axis=1).astype(np.int64)
-        left = counts.astype(np.int64)
-        if others.max() >= 1e9:
-            raise ModelError(event.span, "An event can draw from at most a billion individuals that have stages.")
-        for column in stages:
-            here = states[:, column].astype(np.int64)
-            others -= here
-            taken = random.hypergeometric(here, others, left)
-            states[:, column] -= taken
-            left -= taken
 
     def _explain(self, failure: PropensityError, inputs: np.ndarray) -> SojournError:
         flows = [flow for flow in self.system.flows if all(failure.state[c] >= count for c, count in flow.needs)]

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import math
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -130,9 +131,11 @@ def _fraction(items: list[str] | None) -> float | dict[str, float] | None:
 def parse_times(text: str) -> "np.ndarray":
     import numpy as np
 
-    return np.concatenate(
-        [_time_range(item) if ":" in item else [parse_number(item, "--times")] for item in text.split(",")]
-    )
+    return np.concatenate([_time_range(item) if ":" in item else [_time(item)] for item in text.split(",")])
+
+
+def _time(text: str) -> float:
+    return math.inf if text.strip().lower() == "inf" else parse_number(text, "--times")
 
 
 def _time_range(text: str) -> "np.ndarray":

@@ -25,6 +25,7 @@ from .output import draw, print_csv
 if TYPE_CHECKING:
     from ..model import Model
 
+ConcentrationsFlag = Annotated[bool, Option("--concentrations", help="For SBML: observe concentrations, not amounts.")]
 _OPTIONS_OF = {
     "moments": {"closure", "means_only", "tolerance"},
     "ode": {"noise", "runs", "outputs", "hidden", "tolerance"},
@@ -32,10 +33,10 @@ _OPTIONS_OF = {
 }
 
 
-def load_model(path: Path, settings: list[str] | None) -> "Model":
+def load_model(path: Path, settings: list[str] | None, *, concentrations: bool = False) -> "Model":
     from ..loading import load_with
 
-    model, rest = load_with(path, flags.parse_pairs(settings, "--set"))
+    model, rest = load_with(path, flags.parse_pairs(settings, "--set"), concentrations=concentrations)
     return model.with_params(flags.parse_numbers(rest))
 
 
@@ -75,6 +76,7 @@ def simulate(
     moments: Annotated[bool, Option("--moments", help="Keep only the sample moments of the runs.")] = False,
     hidden: Annotated[bool, Option("--hidden", help="Give the hidden states too.")] = False,
     outputs: Annotated[str | None, Option(metavar="NAMES", help="Give these, not the observables: X,Y.")] = None,
+    concentrations: ConcentrationsFlag = False,
     means_only: MeansOnlyFlag = False,
     closure: ClosureFlag = DEFAULT_CLOSURE,
     tolerance: ToleranceFlag = None,
@@ -93,7 +95,7 @@ def simulate(
     from ...simulation.build import default_method
     from ...simulation.trajectories import Trajectories
 
-    loaded = load_model(model, settings)
+    loaded = load_model(model, settings, concentrations=concentrations)
     when = flags.parse_times(times)
     method = method or ("ode" if noise else default_method(loaded))
     options: dict[str, Any] = {
@@ -136,7 +138,7 @@ def _check_method(method: str, given: list[str]) -> None:
         raise SojournError("Choose either --paths or --moments.")
 
 
-def convert(model: ModelFile) -> None:
+def convert(model: ModelFile, concentrations: ConcentrationsFlag = False) -> None:
     """Print an SBML model as .sj text, to which you can add priors.
 
     \b
@@ -144,7 +146,7 @@ def convert(model: ModelFile) -> None:
     """
     from ...compiler.files import convert
 
-    print(convert(model).rstrip("\n"))
+    print(convert(model, concentrations=concentrations).rstrip("\n"))
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove every kernel.")] = False) -> None:

@@ -3,13 +3,13 @@
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sympy
 
 from ...runtime.operations import OPERATIONS
-from ..equations.kinds import ZERO, Descent, Expectation, Formula, Kind, Shape, Statistic
+from ..equations.kinds import ZERO, Descent, Expectation, Formula, Kind, Place, Shape, Statistic
 
 
 def symbolic(name: str, *arguments: Any) -> sympy.Expr:
@@ -31,8 +31,6 @@ def _function(name: str) -> Any:
 
 _TITLES = {"store": "Values that several terms share", "set": "Derivatives to set", "add": "Terms to add"}
 
-Place = tuple[int, int]  # a column of the entry, and how many rows to go on from the one that it names
-
 
 @dataclass(frozen=True)
 class Body:
@@ -44,11 +42,33 @@ class Body:
     steps: list[tuple[sympy.Symbol, sympy.Expr]]
     writes: list[tuple[Place, sympy.Expr]]
     action: str
+    partials: list[tuple[int, sympy.Expr]] = field(default_factory=list)  # a column that names a slot, and its loss
 
 
 @functools.lru_cache(maxsize=1024)
 def derive(kind: Kind) -> Body:
     return _descent(kind) if isinstance(kind, Descent) else _formula(kind)
+
+
+def derive_partials(kind: Kind) -> Body:
+    """The loop for the Jacobian. An entry goes on with a slot for each of the kind's couplings."""
+    body = derive(kind)
+    symbols = {place: symbol for symbol, _, place in body.reads}
+    values = dict(body.writes)
+    for symbol, step in reversed(body.steps):
+        values = {place: value.xreplace({symbol: step}) for place, value in values.items()}
+    partials = [values[written].diff(symbols[read]) for written, read in kind.couplings()]
+    stored = list(values) if body.action == "store" else []
+    steps, results = sympy.cse([*partials, *map(values.get, stored)], sympy.numbered_symbols("part"))
+    return Body(
+        title=body.title,
+        width=body.width + len(partials),
+        reads=body.reads,
+        steps=steps,
+        writes=list(zip(stored, results[len(partials) :], strict=True)),
+        action=body.action,
+        partials=[(body.width + i, partial) for i, partial in enumerate(results[: len(partials)]) if partial != 0],
+    )
 
 
 def _descent(kind: Descent) -> Body:
@@ -63,14 +83,13 @@ def _descent(kind: Descent) -> Body:
     gain = {s: sum(count * rows.get(s, 0) for count, rows in products) - own[s] for s in own}
     change = {s[0]: sympy.Symbol(f"change{s[0]}") for s in own if len(s) == 1}
     values = {s: change[s[0]] if len(s) == 1 else gain[s] + change[s[0]] * change[s[1]] for s in kind.written}
-    groups = [list(named.values()) for named in (own, *(named for _, named in products))]
-    groups = groups if kind.adjacent else [[symbol] for group in groups for symbol in group]
-    places = {symbol: (column, step) for column, group in enumerate(groups, 1) for step, symbol in enumerate(group)}
+    states = zip((own, *(named for _, named in products)), kind.places(), strict=True)
+    places = {named[statistic]: place for named, where in states for statistic, place in where.items()}
     offspring = sum(count for count, _ in products)
     is_stage = kind.action == "set"
     return Body(
         title="Steps along a channel" if is_stage else f"Jumps that leave {offspring} observed descendant(s)",
-        width=1 + len(groups),
+        width=len(kind.is_row()),
         reads=[(rate, "c", (0, 0)), *((symbol, "y", place) for symbol, place in places.items())],
         steps=[(symbol, gain[a,]) for a, symbol in change.items()],
         writes=[(places[own[s]], rate * value) for s, value in values.items()],
@@ -85,7 +104,7 @@ def _formula(kind: Formula) -> Body:
         if shape == ZERO:
             return sympy.S.Zero
         if isinstance(shape, str):
-            reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), shape, (len(reads) + 1, 0)))
+            reads.append((sympy.Symbol(f"{shape}{len(reads) + 1}"), "y" if shape == "y" else "c", (len(reads) + 1, 0)))
             return reads[-1][0]
         op = shape[0]
         arguments = [build(part) for part in shape[1:]]

@@ -12,7 +12,7 @@ from sympy.printing.str import StrPrinter
 from ...runtime.operations import OPERATIONS
 from ...templates import render
 from ..equations.kinds import Kind
-from .derivation import derive, symbolic
+from .derivation import derive, derive_partials, symbolic
 from .unrolled import Unrolled
 
 _FUNCTIONS = [name for name, operation in OPERATIONS.items() if not operation.is_operator]
@@ -39,10 +39,10 @@ class _LanesPrinter(StrPrinter):
         return f"({'*'.join([self.parenthesize(base, PRECEDENCE['Mul'])] * int(exponent))})"
 
 
-def rhs_source(kinds: Sequence[Kind]) -> str:
-    return render(
-        "rhs.py.jinja", functions=_FUNCTIONS, bodies=[derive(kind) for kind in kinds], code=_LanesPrinter().doprint
-    )
+def rhs_source(kinds: Sequence[Kind], *, is_jacobian: bool) -> str:
+    bodies = list(map(derive_partials if is_jacobian else derive, kinds))
+    code = _LanesPrinter().doprint
+    return render("rhs.py.jinja", functions=_FUNCTIONS, bodies=bodies, code=code, is_jacobian=is_jacobian)
 
 
 def gillespie_source(network: Unrolled) -> str:
@@ -62,7 +62,8 @@ def gillespie_source(network: Unrolled) -> str:
         sums.append((f"a{f}", f"a{f - f % block - 1} + part{f}" if f >= block else f"part{f}"))
     flows = [dict(change) for change in network.changes]
     changes = {i: _search([flow.get(i, 0) for flow in flows]) for i in sorted({i for flow in flows for i in flow})}
-    return render("gillespie.py.jinja", functions=_FUNCTIONS, network=network, steps=steps, sums=sums, changes=changes)
+    lines = {"steps": steps, "sums": sums, "changes": changes, "alarm": network.alarm and symbol(network.alarm)}
+    return render("gillespie.py.jinja", functions=_FUNCTIONS, network=network, **lines)
 
 
 def _search(amounts: Sequence[int]) -> str:

@@ -14,3 +14,4 @@ class Unrolled:
     factors: tuple[tuple[tuple[int, int], ...], ...]
     needs: tuple[tuple[tuple[int, int], ...], ...]
     changes: tuple[tuple[tuple[int, int], ...], ...]
+    alarm: tuple[str, int] | None  # a run halts where it is positive

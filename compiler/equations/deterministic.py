@@ -1,13 +1,18 @@
 """The deterministic limit: rate equations on the hidden layer, and the model's own differential equations."""
 
+import dataclasses
+
 from .. import graph
-from ..flows import Counters, counters
-from ..graph import STEADY, Value, apply, state
+from ..bounds import bounds_without
+from ..flows import Counters, Flow, counters
+from ..graph import RESOLUTION, Node, Value, above, apply, state
 from ..hidden import HiddenLayer
+from ..magnified import magnified_groups
 from ..network import Event
 from ..placement import placement
-from .formulas import RowTerm, formula_loops
+from .formulas import RowTerm, formula_equations
 from .kinds import Equations
+from .products import Factors, gathered
 
 FLOOR = 1e-5  # as a share of the smallest amount
 
@@ -15,24 +20,73 @@ FLOOR = 1e-5  # as a share of the smallest amount
 def rate_equations(layer: HiddenLayer) -> Equations:
     network = layer.network
     system = counters(layer)
-    terms: list[RowTerm] = []
-    for flow in system.flows:
-        if len(flow.factors) == 1 and graph.level(flow.rate) == STEADY:
-            source = state(flow.factors[0][0])
-            terms += [(row, apply("mul", flow.rate * float(count), source)) for row, count in flow.change.items()]
-        else:
-            flux = flow.propensity(discrete=False)
-            terms += [(row, apply("mul", float(count), flux)) for row, count in flow.change.items()]
-    return Equations(
-        size=len(system.labels),
-        loops=formula_loops(len(system.labels), terms, network.derivatives.items()),
-        initial=initial_means(layer, system, placement(layer)),
-        floor=FLOOR,
-        floor_follows_state=True,
-        label=system.labels.__getitem__,
-        form="rate equations",
-        events=[(event.time, means_after(layer, system, event)) for event in network.events],
-    )
+    taps = _Taps(len(network.species))
+    allows_negative = network.definition.allows_negative
+    fluxes = [flow.propensity(discrete=False) if allows_negative else taps.flux(flow) for flow in system.flows]
+    values = gathered([*fluxes, *network.derivatives.values()])
+    added: list[RowTerm] = []
+    for flow, (_, factors) in zip(system.flows, values, strict=False):
+        added += [(row, _unshared(factors).times(float(count))) for row, count in flow.change.items()]
+    assigned = [(row, value) for row, (value, _) in zip(network.derivatives, values[len(fluxes) :], strict=True)]
+    events = [
+        dataclasses.replace(event, condition=taps.as_empty(event.condition), changes=means_after(layer, system, event))
+        for event in network.events
+    ]
+    initial = initial_means(layer, system, placement(layer))
+    equations = formula_equations(network, system.labels, initial, events, added, assigned)
+    return dataclasses.replace(equations, floor=FLOOR, floor_follows_state=True, magnified=magnified_groups(network))
+
+
+def _unshared(factors: Factors) -> Factors:
+    """A product of two species costs less to work out for each row than to store."""
+    varying = factors.varying
+    if isinstance(varying, Node) and varying.op == "mul" and all(map(_is_state, varying.arguments)):
+        return factors._replace(varying=apply("mul", *varying.arguments))
+    return factors
+
+
+def _is_state(value: Value) -> bool:
+    return isinstance(value, Node) and value.op == "state"
+
+
+class _Taps:
+    """Shuts a propensity off as what it consumes runs out, unless the law does that itself.
+
+    A tap closes over the least amount that the solver resolves. So what flows in still flows on, as in Gillespie runs.
+    """
+
+    def __init__(self, species: int) -> None:
+        self._species = species
+        self._taps: dict[int, Value] = {}
+
+    def flux(self, flow: Flow) -> Value:
+        flux = flow.propensity(discrete=False)
+        law = flow.channel.propensity
+        if law is None:
+            return flux
+        changes = {s: count for s, count in flow.change.items() if s < self._species}
+        consumed = [s for s, count in changes.items() if count < 0 and not bounds_without(law, s)[1] <= 0]
+        taken_back = [s for s, count in changes.items() if count > 0 and not bounds_without(law, s)[0] >= 0]
+        forward = self._opening(consumed)
+        if not taken_back and all(bounds_without(law, s)[0] >= 0 for s in consumed):
+            return flux * forward
+        back = self._opening(taken_back)
+        return flux * (back + apply("positive", law) * (forward - back))
+
+    def _opening(self, species: list[int]) -> Value:
+        opening: Value = 1.0
+        for s in species:
+            opening = opening * self._taps.setdefault(s, apply("min", state(s) / RESOLUTION, 1.0))
+        return opening
+
+    def as_empty(self, condition: Value | None) -> Value | None:
+        """To a condition such as X <= 0, a species has run out when its tap starts to close."""
+
+        def rule(old: Node, new: Node) -> Value:
+            has_tap = old.op == "state" and old.detail in self._taps
+            return apply("only_if", above(old, RESOLUTION), old) if has_tap else new
+
+        return None if condition is None else graph.rewritten([condition], rule)[0]
 
 
 def initial_means(layer: HiddenLayer, system: Counters, places: list[dict[int, Value]]) -> dict[int, Value]:

@@ -1,23 +1,63 @@
 """Terms of a right-hand side -> loops. Terms of one shape share a loop, so source does not grow with the network."""
 
+import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import graph
 from ..graph import STEADY, Node, Value
-from .kinds import CLEAR, LAST_PHASE, Expectation, Formula, Loops, Shape
+from ..network import Event, Network
+from ..switches import Latches
+from .kinds import CLEAR, LAST_PHASE, Equations, Expectation, Formula, Loops, Shape
 
 MAX_SHAPE = 24  # operations; a larger formula is cut into stored parts
 RowTerm = tuple[int, Value]
 
 
-def formula_loops(size: int, added: Sequence[RowTerm], assigned: Iterable[RowTerm] = ()) -> Loops:
-    """Each row's derivative is its assigned value, or the sum of its added terms."""
+def formula_equations(
+    network: Network,
+    labels: Sequence[str],
+    initial: Mapping[int, Value],
+    events: Sequence[Event],
+    added: Sequence[RowTerm],
+    assigned: Sequence[RowTerm] = (),
+) -> Equations:
+    """Each row's derivative is its assigned value, or the sum of its added terms. The events change rows."""
+    first_held = len(labels)
+    latches = Latches()
+    terms = [*added, *assigned]
+    derivatives = latches.in_kernel([value for _, value in terms])
+    terms = [(row, value) for (row, _), value in zip(terms, derivatives, strict=True)]
+    events = [
+        dataclasses.replace(
+            event,
+            condition=None if event.condition is None else latches.in_condition(event.condition),
+            changes=event.changes | {first_held + position: new for position, new in event.new_parameters.items()},
+        )
+        for event in events
+    ]
+    size = first_held + len(network.held)
+    return Equations(
+        size=size,
+        loops=_loops(size, first_held, terms[: len(added)], terms[len(added) :]),
+        initial={**initial, **{first_held + leaf.detail.position: leaf.detail.initial for leaf in network.held}},
+        floor=1.0,
+        label=[*labels, *network.definition.held].__getitem__,
+        form="rate equations",
+        events=events,
+        crossings=latches.crossings,
+        derivatives=derivatives,
+    )
+
+
+def _loops(size: int, first_held: int, added: Sequence[RowTerm], assigned: Sequence[RowTerm]) -> Loops:
     direct = dict(assigned)
     roots = [*direct.values(), *(value for _, value in added)]
     nodes = list(graph.ordered(roots, lambda node: node.level == STEADY or not node.arguments))
     uses = Counter([*roots, *(value for node in nodes for value in node.arguments)])
+    # Where a branch is not taken its derivative may be no number, which must not spoil that of the others.
+    branches = {node.arguments[1] for node in nodes if node.op == "only_if"}
     loops: Loops = {CLEAR: [(row,) for row in range(size) if row not in direct]}
     if added:  # present even when empty, so that a step count of one makes no other kernel
         loops |= {Formula(LAST_PHASE, "add", shape): [] for shape in ("c", ("mul", "c", "y"))}
@@ -26,15 +66,17 @@ def formula_loops(size: int, added: Sequence[RowTerm], assigned: Iterable[RowTer
     def part(value: Value) -> tuple[Shape, tuple[Any, ...], int, int]:
         if isinstance(value, Node) and value.op == "state":
             return "y", (value.detail,), 0, 0
-        return parts.get(value) or ("c", (value,), 0, 0)
+        if isinstance(value, Node) and value.op == "held":
+            return "y", (first_held + value.detail.position,), 0, 0
+        return parts.get(value) or ("v" if value is graph.TIME else "c", (value,), 0, 0)
 
     for node in nodes:
         shapes, columns, operations, phases = zip(*map(part, node.arguments), strict=True)
         shape = (node.detail or node.op, *shapes)
         flat = sum(columns, ())
-        if uses[node] > 1 or sum(operations) >= MAX_SHAPE or isinstance(node.detail, Expectation):
+        if uses[node] > 1 or node in branches or sum(operations) >= MAX_SHAPE or isinstance(node.detail, Expectation):
             loops.setdefault(Formula(max(phases) + 1, "store", shape), []).append((node, *flat))
-            parts[node] = "c", (node,), 0, max(phases) + 1
+            parts[node] = "v", (node,), 0, max(phases) + 1
         else:
             parts[node] = shape, flat, sum(operations) + 1, max(phases)
     for row, value in direct.items():

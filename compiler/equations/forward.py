@@ -3,6 +3,7 @@
 With propensities a and changes ν:  dm/dt = Σ ν E[a]  and  dC/dt = J C + C Jᵀ + Σ ν νᵀ E[a],  where J = Σ ν E[∇a]ᵀ.
 """
 
+import dataclasses
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,9 +17,10 @@ from ..hidden import HiddenLayer
 from ..language.diagnostics import ModelError
 from ..network import Event
 from ..placement import placement
+from ..switches import switches_in
 from .closure import closed_expectations, linear_form
 from .deterministic import initial_means, kept_and_added, means_after
-from .formulas import RowTerm, formula_loops
+from .formulas import RowTerm, formula_equations
 from .kinds import Equations, Statistic
 
 MAX_COUNTERS = 400
@@ -30,6 +32,7 @@ def forward_equations(
     layer: HiddenLayer, weights: Sequence[Affine], wanted: Sequence[Statistic], closure: str
 ) -> Equations:
     system = counters(layer)
+    _refuse_switches_on_counts(layer, system)
     forms = [linear_form(flow) for flow in system.flows]
     closes = all(form is not None for form in forms)
     second = any(len(statistic) == 2 for statistic in wanted) or (not closes and closure == "normal")
@@ -43,18 +46,30 @@ def forward_equations(
         {counter for flow in system.flows for counter in flow.change if counter < len(layer.network.species)}
     )
     guarded = [*counted, *(moments.row(i, i) for i in counted if second)] if reasons or layer.network.events else []
-    return Equations(
-        size=len(moments.keys),
-        loops=formula_loops(len(moments.keys), moments.terms(forms, normal=closure == "normal")),
-        initial=moments.initial(),
-        floor=1.0,
-        label=moments.label,
+    events = [dataclasses.replace(event, changes=moments.after(event)) for event in layer.network.events]
+    labels = [moments.label(row) for row in range(len(moments.keys))]
+    terms = moments.terms(forms, normal=closure == "normal")
+    return dataclasses.replace(
+        formula_equations(layer.network, labels, moments.initial(), events, terms),
         form="forward moment equations",
         results=[moments.result(weights, statistic) for statistic in wanted],
-        events=[(event.time, moments.after(event)) for event in layer.network.events],
         guarded=tuple(guarded),
         approximation="; ".join(reasons) or None,
     )
+
+
+def _refuse_switches_on_counts(layer: HiddenLayer, system: Counters) -> None:
+    """Each run would switch at a time of its own, which means and covariances cannot say."""
+    remedy = "Use the methods 'ssa' or 'ode'."
+    for flow in system.flows:
+        if graph.states_read(*switches_in([flow.rate])):
+            problem = "Moments cannot follow a 'piecewise' or a 'floor' that depends on the species."
+            raise ModelError(flow.channel.span, problem, remedy)
+    for event in layer.network.events:
+        if event.condition is not None and graph.states_read(event.condition):
+            raise ModelError(event.span, "Moments cannot follow a 'when' that depends on the species.", remedy)
+        if graph.states_read(*event.new_parameters.values()):
+            raise ModelError(event.span, "Moments cannot follow a parameter that is set from the species.", remedy)
 
 
 def _may_overdraw(flow: Flow, form: Affine) -> bool:

@@ -4,15 +4,20 @@ The kinds are the structure: they alone decide the kernel. Step counts change on
 entry is a row of the state or a coefficient, and the kind says which.
 """
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from ..graph import Value
+from ..network import Event
+from ..switches import Crossing
 
 Statistic = tuple[int, ...]  # (a,) is the mean of observable a; (a, b) with a <= b is a covariance
-# A tree of (op, *arguments). Its leaves, "y" for a row and "c" for a coefficient, take an entry's columns in order.
+# A tree of (op, *arguments). Its leaves take an entry's columns in order: "y" for a row, "c" for a coefficient, and "v"
+# for one that varies, because it is stored by an earlier loop or is the time.
 Shape = Any
+Place = tuple[int, int]  # a column of the entry, and how many rows to go on from the one that it names
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Formula:
     def is_row(self) -> list[bool]:
         """For each column."""
         return [self.action != "store", *(leaf == "y" for leaf in _leaves(self.shape))]
+
+    def couplings(self) -> list[tuple[Place, Place]]:
+        """Each place that is written, with each that it has a derivative by."""
+        return [((0, 0), (column, 0)) for column, leaf in enumerate(_leaves(self.shape), 1) if leaf != "c"]
 
 
 def _leaves(shape: Shape) -> list[str]:
@@ -48,6 +57,25 @@ class Descent:
         states = [self.source, *(statistics for _, statistics in self.products)]
         count = len(states) if self.adjacent else sum(map(len, states))
         return [False, *(True for _ in range(count))]
+
+    def places(self) -> list[dict[Statistic, Place]]:
+        """Of the source's rows, then of each product's."""
+        states = [self.source, *(statistics for _, statistics in self.products)]
+        if self.adjacent:
+            return [{s: (column, step) for step, s in enumerate(has)} for column, has in enumerate(states, 1)]
+        columns = itertools.count(1)
+        return [{s: (next(columns), 0) for s in has} for has in states]
+
+    def couplings(self) -> list[tuple[Place, Place]]:
+        """Each place that is written, with each that it has a derivative by: its own statistic and its means."""
+        states = self.places()
+        return [
+            (states[0][written], place)
+            for written in self.written
+            for places in states
+            for read, place in places.items()
+            if read == written or (len(read) == 1 and read[0] in written)
+        ]
 
 
 @dataclass(frozen=True)
@@ -76,14 +104,17 @@ CLEAR = Formula(FIRST_PHASE, "set", ZERO)
 
 @dataclass(frozen=True)
 class Equations:
-    size: int
+    size: int  # the last rows hold the parameters that events set
     loops: Loops
     initial: dict[int, Value]  # the rest start at zero
     floor: Value  # the size below which errors count absolutely
     label: Callable[[int], str]  # of a row
     form: str  # what kind of equations these are
     results: list[Value] = field(default_factory=list)  # the statistics that were asked for
-    events: list[tuple[float, dict[int, Value]]] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # their changes are by row, and their conditions read latches
+    crossings: list[Crossing] = field(default_factory=list)  # one for each latch
+    derivatives: list[Value] = field(default_factory=list)  # the terms that the loops work out, if they are formulas
     floor_follows_state: bool = False
     guarded: tuple[int, ...] = ()
+    magnified: tuple[tuple[int, ...], ...] = ()
     approximation: str | None = None

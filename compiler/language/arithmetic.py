@@ -5,8 +5,8 @@ import re
 from .diagnostics import ModelError, Span
 from .scanner import MAX_NESTING, NUMBER, Scanner
 from .syntax import Call, Expression, Name, Number
+from .vocabulary import COMPARISONS
 
-COMPARISONS = ("==", "!=", "<=", ">=", "<", ">")
 _OR, _AND, _NOT, _COMPARE, _SUM, _PRODUCT, _SIGN, _POWER = range(8)
 _BINDING = {"or": _OR, "and": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "^": _POWER, "**": _POWER}
 _BINDING |= dict.fromkeys(COMPARISONS, _COMPARE)
@@ -63,15 +63,16 @@ def _operand(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Ex
         return Call(scanner.since(start), "[]", items)
     name = scanner.name("a number, a name or '('")
     if scanner.open("("):
-        arguments = _arguments(scanner, ")", depth)
+        arguments = _arguments(scanner, ")", depth, has_conditions=name.text == "piecewise")
         return Call(scanner.since(start), name.text, arguments)
     return Number(name.span, float("inf")) if name.text == "inf" else Name(name.span, name.text)
 
 
-def _arguments(scanner: Scanner, closing: str, depth: int) -> tuple[Expression, ...]:
-    items = []
+def _arguments(scanner: Scanner, closing: str, depth: int, *, has_conditions: bool = False) -> tuple[Expression, ...]:
+    items: list[Expression] = []
     while not scanner.text.startswith(closing, scanner.position):
-        items.append(_climb(scanner, _SUM, _SUM, depth + 1))
+        loosest = _OR if has_conditions and len(items) % 2 else _SUM
+        items.append(_climb(scanner, loosest, loosest, depth + 1))
         if not scanner.take(","):
             break
     scanner.close(closing)

@@ -24,7 +24,7 @@ def _side(side: Side) -> list[tuple[int, str]]:
 def canonical(definition: Definition) -> str:
     """Stored results are matched to models by this text, so changing its form needs a new store format."""
     d = definition
-    parts = [
+    parts: list[object] = [
         [(name, _postfix(s.mean)) for name, s in d.species.items()],
         [([name.text for name in s.pair], _postfix(s.value)) for s in d.covariances],
         [d.placement, _postfix(d.start), sorted(d.races)],
@@ -33,7 +33,14 @@ def canonical(definition: Definition) -> str:
         sorted((name, _postfix(value)) for name, value in d.named.items() if name in d.used),
         [(_side(s.reactants), _side(s.products), _postfix(s.law)) for s in d.reactions],
         [(name, _postfix(s.value)) for name, s in d.derivatives.items()],
-        [(_postfix(s.time), [(name.text, _postfix(value)) for name, value in s.changes]) for s in d.events],
+        [
+            (_postfix(s.time or s.trigger), [(name.text, _postfix(value)) for name, value in s.changes])
+            for s in d.events
+        ],
         [(name, _postfix(value, d.noises.get(name))) for name, value in d.observables.items()],
     ]
+    if d.steady_start:
+        parts.append("start steady")
+    if d.allows_negative:
+        parts.append("allow negative")
     return repr(parts)

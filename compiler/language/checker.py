@@ -8,9 +8,10 @@ from typing import TypeVar
 from ...base.errors import suggestion
 from ...runtime.priors import PRIOR_ARGUMENTS
 from . import syntax
+from .conditions import check_conditions
 from .diagnostics import ModelError, Source, Span
 from .syntax import Call, Expression, Name, Statement, expressions, names, walk
-from .vocabulary import FUNCTIONS, LAWS, NOISES, OPERATORS, RESERVED, WAITS, check_call
+from .vocabulary import COMPARISONS, FUNCTIONS, LAWS, LOGIC, NOISES, OPERATORS, RESERVED, WAITS, check_call
 
 S = TypeVar("S", bound=Statement)
 
@@ -28,6 +29,8 @@ class Definition:
     covariances: tuple[syntax.Covariance, ...]
     placement: str
     start: Expression | None
+    steady_start: Span | None
+    allows_negative: bool
     fixed: dict[str, syntax.Assignment]  # includes the values that estimated parameters take in simulations
     priors: dict[str, syntax.PriorLine]
     named: dict[str, Expression]  # each after those that it uses
@@ -35,6 +38,7 @@ class Definition:
     races: frozenset[str]
     derivatives: dict[str, syntax.Derivative]
     events: tuple[syntax.EventLine, ...]
+    held: tuple[str, ...]  # the parameters that events set
     observables: dict[str, Expression | None]  # None: defined by its noise alone
     noises: dict[str, Call]
     used: frozenset[str]  # the names that can affect a result
@@ -80,12 +84,14 @@ class _Checker:
         self.levels = {"t": TIME} | dict.fromkeys([*self.variables, *self.fixed], CONSTANT)
         self.levels |= dict.fromkeys(self.priors, ESTIMATED) | dict.fromkeys(self.species, SPECIES)
         self.structural: set[str] = set()
+        changed = [name.text for event in self.all(syntax.EventLine) for name, _ in event.changes]
+        self.held = tuple(name for name in dict.fromkeys(changed) if name in self.fixed or name in self.priors)
 
     def all(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
 
     def definition(self) -> Definition:
-        if not self.species:
+        if not self.species and not self.observes:
             raise ModelError(Span(self.source, 0, 0), "The model has no species.", "Declare them: species X = 1, Y = 0")
         self.order_named()
         for statement in self.statements:
@@ -102,6 +108,7 @@ class _Checker:
         observables: dict[str, Expression | None] = {o.name.text: None for o in self.observes}
         observables |= {name: o.value or o.name for name, o in plain.items() if name not in noisy}
         used = self.reachable(e for s in self.statements if not self.is_declaration(s) for e in expressions(s))
+        used.update(self.held)
         priors = {name: prior for name, prior in self.priors.items() if name in used or not self.variables}
         used |= self.reachable(e for prior in priors.values() for e in expressions(prior))
         return Definition(
@@ -110,6 +117,8 @@ class _Checker:
             covariances=tuple(covariances.values()),
             placement=str(placed[""].placement) if placed else "synchronous",
             start=timed[""].time if timed else None,
+            steady_start=next((start.span for start in starts if start.is_steady), None),
+            allows_negative=bool(self.all(syntax.AllowNegative)),
             fixed=self.fixed,
             priors=priors,
             named={name: value for name, value in self.named.items() if name in used or not self.variables},
@@ -117,6 +126,7 @@ class _Checker:
             races=frozenset(race.name.text for race in self.all(syntax.Race)),
             derivatives=self.derivatives(),
             events=tuple(self.all(syntax.EventLine)),
+            held=self.held,
             observables=observables or {name: species.name for name, species in self.species.items()},
             noises={name: o.noise for name, o in noisy.items() if o.noise},
             used=frozenset(used),
@@ -150,11 +160,14 @@ class _Checker:
             self.arithmetic(value)
             self.levels[name] = max((self.levels[n.text] for n in names(value)), default=CONSTANT)
 
-    def arithmetic(self, root: Expression, limit: int = SPECIES, what: str = "", remedy: str = "") -> None:
+    def arithmetic(
+        self, root: Expression, limit: int = SPECIES, what: str = "", remedy: str = "", *, is_condition: bool = False
+    ) -> None:
+        check_conditions(root, is_condition=is_condition)
         for node in walk(root):
             if isinstance(node, Name):
                 self.name(node, limit, what, remedy)
-            elif isinstance(node, Call) and node.function not in OPERATORS:
+            elif isinstance(node, Call) and node.function not in (*OPERATORS, *COMPARISONS, *LOGIC):
                 if node.function in LAWS or node.function == "[]":
                     problem = (
                         f"{'A list' if node.function == '[]' else repr(node.function)} cannot be used in arithmetic."
@@ -163,6 +176,11 @@ class _Checker:
                 check_call(node, FUNCTIONS, "function")
         if limit == CONSTANT:
             self.structural |= self.reachable([root])
+            self.is_never_set(root, what)
+
+    def is_never_set(self, root: Expression, what: str) -> None:
+        for name in sorted(self.reachable([root]).intersection(self.held)):
+            raise ModelError(root.span, f"{what} cannot depend on '{name}', which an event sets.", "Use another name.")
 
     def name(self, name: Name, limit: int, what: str, remedy: str) -> None:
         if name.text not in self.levels:
@@ -214,10 +232,17 @@ class _Checker:
                     self.arithmetic(part)
 
     def event(self, event: syntax.EventLine) -> None:
-        self.arithmetic(event.time, CONSTANT, "An event's time")
+        if event.time:
+            self.arithmetic(event.time, ESTIMATED, "An event's time", "For a condition, write 'when X > 10: ...'.")
+        if event.trigger:
+            self.arithmetic(event.trigger, is_condition=True)
         changed = set()
         for name, value in event.changes:
-            self.is_species(name)
+            if name.text in self.named and name.text not in self.species:
+                problem = f"'{name.text}' is a named expression, so an event cannot set it."
+                raise ModelError(name.span, problem, "Set a species, or a parameter such as 'k = 1'.")
+            if name.text not in self.held:
+                self.is_species(name)
             self.arithmetic(value)
             if name.text in changed:
                 raise ModelError(name.span, f"This event sets '{name.text}' twice.", "Keep one of the two.")
@@ -248,6 +273,7 @@ class _Checker:
             rows = _items(law.arguments[1])
             for probability in start:
                 self.arithmetic(probability, ESTIMATED, "A starting probability", "Use a number or a parameter.")
+                self.is_never_set(probability, "A starting probability")
             for row in [law.arguments[1], *rows]:
                 if len(_items(row)) != len(start):
                     problem = f"Alpha has {len(start)} phases, so S must be {len(start)} by {len(start)}."

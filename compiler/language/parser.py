@@ -103,7 +103,7 @@ def _reaction(scanner: Scanner, start: int) -> Statements:
     if arrow not in ("->", "→"):
         scanner.expect(",", "A reversible reaction needs two rates: 'A <-> B @ forward, back'.")
         law = expression(scanner)
-        yield syntax.Reaction(scanner.since(start), label and f"{label} (reverse)", right, left, law)
+        yield syntax.Reaction(scanner.since(start), label and label + syntax.REVERSE, right, left, law)
 
 
 def _listed(scanner: Scanner, what: str) -> Iterator[Name]:
@@ -140,10 +140,17 @@ def _covariance(scanner: Scanner, start: int) -> Statements:
 
 def _start(scanner: Scanner, start: int) -> Statements:
     placement = scanner.word(*PLACEMENTS)
+    is_steady = scanner.word("steady") is not None
     time = expression(scanner) if scanner.word("at") else None
-    if not placement and not time:
-        scanner.fail("'synchronous', 'uniform', 'stationary' or 'at'", "For instance: start uniform at 2.")
-    yield syntax.Start(scanner.since(start), placement, time)
+    if not (placement or is_steady or time):
+        scanner.fail("'synchronous', 'uniform', 'stationary', 'steady' or 'at'", "For instance: start uniform at 2.")
+    yield syntax.Start(scanner.since(start), placement, time, is_steady)
+
+
+def _allow(scanner: Scanner, start: int) -> Statements:
+    if not scanner.word("negative"):
+        scanner.fail("'negative'", "The statement is 'allow negative'.")
+    yield syntax.AllowNegative(scanner.since(start))
 
 
 def _race(scanner: Scanner, start: int) -> Statements:
@@ -151,15 +158,25 @@ def _race(scanner: Scanner, start: int) -> Statements:
         yield syntax.Race(scanner.since(start), name)
 
 
-def _event(scanner: Scanner, start: int) -> Statements:
-    form = "An event reads 'at 5: X = X + 100'."
+def _timed_event(scanner: Scanner, start: int) -> Statements:
     time = expression(scanner)
+    changes = _changes(scanner, "An event reads 'at 5: X = X + 100'.")
+    yield syntax.EventLine(scanner.since(start), time, None, changes)
+
+
+def _triggered_event(scanner: Scanner, start: int) -> Statements:
+    trigger = condition(scanner)
+    changes = _changes(scanner, "An event reads 'when X > 10: X = 0'.")
+    yield syntax.EventLine(scanner.since(start), None, trigger, changes)
+
+
+def _changes(scanner: Scanner, form: str) -> tuple[tuple[Name, syntax.Expression], ...]:
     changes = []
     scanner.expect(":", form)
-    for name in _listed(scanner, "a species"):
+    for name in _listed(scanner, "a species or a parameter"):
         scanner.expect("=", form)
         changes.append((name, expression(scanner)))
-    yield syntax.EventLine(scanner.since(start), time, tuple(changes))
+    return tuple(changes)
 
 
 def _observe(scanner: Scanner, start: int) -> Statements:
@@ -206,7 +223,9 @@ _KEYWORDS: dict[str, Callable[[Scanner, int], Statements]] = {
     "cov": _covariance,
     "start": _start,
     "race": _race,
-    "at": _event,
+    "allow": _allow,
+    "at": _timed_event,
+    "when": _triggered_event,
     "observe": _observe,
     "vary": _vary,
     "require": _require,

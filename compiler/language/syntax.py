@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from .diagnostics import Span
 
+REVERSE = " (reverse)"  # ends the label of the second reaction of a reversible pair
+
 
 @dataclass(frozen=True, eq=False)
 class Number:
@@ -53,6 +55,12 @@ class Covariance(Statement):
 class Start(Statement):
     placement: str | None
     time: Expression | None
+    is_steady: bool
+
+
+@dataclass(frozen=True, eq=False)
+class AllowNegative(Statement):
+    """A propensity goes on consuming a species that has run out, and an initial amount may be negative."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +99,10 @@ class Derivative(Statement):
 
 @dataclass(frozen=True, eq=False)
 class EventLine(Statement):
-    time: Expression
+    """It has a time or a trigger."""
+
+    time: Expression | None
+    trigger: Expression | None
     changes: tuple[tuple[Name, Expression], ...]
 
 
@@ -145,7 +156,7 @@ def expressions(statement: Statement) -> tuple[Expression | None, ...]:
         case PriorLine():
             return (statement.law, *statement.bounds)
         case EventLine():
-            return (statement.time, *(value for _, value in statement.changes))
+            return (statement.time or statement.trigger, *(value for _, value in statement.changes))
         case Observe():
             return (statement.value, statement.noise) if statement.value or statement.noise else (statement.name,)
     return ()

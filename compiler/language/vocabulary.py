@@ -7,12 +7,15 @@ from .diagnostics import ModelError
 from .syntax import Call
 
 OPERATORS = ("+", "-", "*", "/", "^", "neg")
+COMPARISONS = ("==", "!=", "<=", ">=", "<", ">")
+LOGIC = ("and", "or", "not")
 # A function of two arguments takes any more, from left to right.
 FUNCTIONS: dict[str, tuple[str, ...]] = {
     spelling: ("x",) if operation.arity == 1 else ("a", "b", "...")
     for spelling, operation in BY_SPELLING.items()
     if spelling not in OPERATORS
 }
+FUNCTIONS["piecewise"] = ("value", "condition", "last value", "...")
 WAITS = {
     "erlang": ("rate", "steps"),
     "phasetype": ("[alpha]", "[[S]]"),

@@ -1,5 +1,6 @@
 """Reads an SBML document, and refuses the constructs that a model file has no words for."""
 
+from pathlib import Path
 from typing import Any
 from xml.parsers import expat
 
@@ -38,29 +39,64 @@ def _check_xml(xml: str) -> None:
         raise Refusal(error.lineno, f"This is not well-formed XML ({expat.ErrorString(error.code)}).") from None
 
 
-def checked_model(xml: str) -> tuple[Any, Any]:
-    """The document, which owns the model's memory, and the model."""
+def _read(xml: str) -> Any:
     _check_xml(xml)
     document = libsbml.readSBMLFromString(xml)
+    _refuse_errors(document, "This is not valid SBML")
+    return document
+
+
+def _refuse_errors(document: Any, problem: str) -> None:
     for error in map(document.getError, range(document.getNumErrors())):
         if error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR:
-            raise Refusal(error.getLine(), f"This is not valid SBML: {' '.join(error.getMessage().split()):.400}")
-    model = document.getModel()
-    if model is None:
+            raise Refusal(error.getLine(), f"{problem}: {' '.join(error.getMessage().split()):.400}")
+
+
+def checked_model(xml: str, path: Path) -> tuple[Any, Any]:
+    """The document, which owns the model's memory, and the model."""
+    document = _read(xml)
+    if document.getModel() is None:
         raise Refusal(1, "This file holds no SBML model.")
     for plugin in map(document.getPlugin, range(document.getNumPlugins())):
-        if plugin.getPackageName() not in _ANNOTATING_PACKAGES:
-            raise unsupported(model, f"uses the SBML package '{plugin.getPackageName()}'")
-    _check_elements(model)
-    return document, model
+        if plugin.getPackageName() not in (*_ANNOTATING_PACKAGES, "comp"):
+            raise unsupported(document.getModel(), f"uses the SBML package '{plugin.getPackageName()}'")
+    parts = document.getModel().getPlugin("comp")
+    if parts and parts.getNumSubmodels():
+        _flatten(document, path)
+    _check_elements(document.getModel())
+    return document, document.getModel()
+
+
+def _flatten(document: Any, path: Path) -> None:
+    """libSBML puts the submodels' elements in the model, as `submodel__name`."""
+    _check_sources(document, path, {path.resolve()})
+    document.setLocationURI(f"file:{path.resolve()}")
+    properties = libsbml.ConversionProperties()
+    properties.addOption("flatten comp", True)
+    if document.convert(properties) != libsbml.LIBSBML_OPERATION_SUCCESS:
+        _refuse_errors(document, "Its submodels cannot be flattened")
+        raise Refusal(1, "Its submodels cannot be flattened.")
+
+
+def _check_sources(document: Any, path: Path, seen: set[Path]) -> None:
+    """Other files that hold submodels get the checks that this one had, before libSBML opens them."""
+    definitions = document.getPlugin("comp")
+    for definition in definitions.getListOfExternalModelDefinitions() if definitions else ():
+        source = (path.parent / definition.getSource().removeprefix("file:")).resolve()
+        if source in seen:
+            continue
+        seen.add(source)
+        if not source.is_file():
+            raise Refusal(definition.getLine(), f"The submodel's file '{definition.getSource():.200}' is not there.")
+        try:
+            _check_sources(_read(source.read_text(encoding="utf-8-sig", errors="replace")), source, seen)
+        except Refusal as refusal:
+            raise Refusal(definition.getLine(), f"{source.name}:{refusal.line}: {refusal.problem}") from None
 
 
 def _check_elements(model: Any) -> None:
     if model.getNumConstraints():
         raise unsupported(model.getConstraint(0), "limits the values")
-    for element in (model, *model.getListOfSpecies()):
-        if element.isSetConversionFactor():
-            raise unsupported(element, "has a conversion factor")
     for rule in model.getListOfRules():
         if rule.isAlgebraic():
             raise unsupported(rule, "is an algebraic rule")
@@ -69,11 +105,6 @@ def _check_elements(model: Any) -> None:
             raise unsupported(reaction, "is a fast reaction")
         if not reaction.isSetKineticLaw():
             raise unsupported(reaction, "has no kinetic law")
-        if any(
-            part.isSetStoichiometryMath() for part in (*reaction.getListOfReactants(), *reaction.getListOfProducts())
-        ):
-            raise unsupported(reaction, "has a variable stoichiometry")
     for event in model.getListOfEvents():
-        for what in ("Delay", "Priority"):
-            if getattr(event, f"isSet{what}")():
-                raise unsupported(event, f"has a {what.lower()}")
+        if event.isSetDelay() and event.getDelay().isSetMath():
+            raise unsupported(event, "has a delay")

@@ -1,46 +1,107 @@
-"""MathML -> formulas, and formulas -> text."""
+"""MathML -> formulas."""
 
+import functools
+import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import libsbml
 
 from .document import unsupported
+from .trees import FALSE, TRUE, MathTree, as_number, as_truth
 
-# A number, a name, or (operation, *arguments).
-MathTree = Any
 MAX_NODES = 200_000  # of one formula, once its functions are written out
 
-_SAME = {"abs": "abs", "exp": "exp", "ln": "log", "sin": "sin", "cos": "cos", "min": "min", "max": "max"}
+_SAME = {name: name for name in ("abs", "exp", "sin", "cos", "min", "max", "floor", "+", "*")} | {"ln": "log"}
 _OPERATORS = {libsbml.AST_PLUS: "+", libsbml.AST_TIMES: "*", libsbml.AST_DIVIDE: "/", libsbml.AST_MINUS: "-"}
 _OPERATORS |= {libsbml.AST_POWER: "^", libsbml.AST_FUNCTION_POWER: "^"}
-_CONSTANTS = {libsbml.AST_CONSTANT_PI: math.pi, libsbml.AST_CONSTANT_E: math.e}
+_COMPARISONS = {"eq": "==", "neq": "!=", "lt": "<", "leq": "<=", "gt": ">", "geq": ">="}
+_CONSTANTS = {
+    libsbml.AST_CONSTANT_PI: math.pi,
+    libsbml.AST_CONSTANT_E: math.e,
+    libsbml.AST_CONSTANT_TRUE: TRUE,
+    libsbml.AST_CONSTANT_FALSE: FALSE,
+}
+_UNDEFINED = ("/", 0.0, 0.0)
+
+
+def _truncated(x: MathTree) -> MathTree:
+    return "piecewise", ("floor", x), (">=", x, 0.0), ("neg", ("floor", ("neg", x)))
+
+
+def _of_reciprocal(name: str) -> Callable[[MathTree], MathTree]:
+    return lambda x: _REWRITTEN[name, 1](("/", 1.0, x))
+
+
+def _reciprocal_of(name: str) -> Callable[[MathTree], MathTree]:
+    return lambda x: ("/", 1.0, (name, x) if name in _SAME else _REWRITTEN[name, 1](x))
+
+
 _REWRITTEN: dict[tuple[str, int], Callable[..., MathTree]] = {
+    ("-", 1): lambda x: ("neg", x),
+    ("-", 2): lambda a, b: ("-", a, b),
+    ("/", 2): lambda a, b: ("/", a, b),
+    ("^", 2): lambda a, b: ("^", a, b),
     ("root", 2): lambda n, x: ("sqrt", x) if n == 2 else ("^", x, ("/", 1.0, n)),
     ("log", 2): lambda base, x: ("log10", x) if base == 10 else ("/", ("log", x), ("log", base)),
+    ("ceiling", 1): lambda x: ("neg", ("floor", ("neg", x))),
+    ("quotient", 2): lambda a, b: _truncated(("/", a, b)),
+    ("rem", 2): lambda a, b: ("-", a, ("*", b, _truncated(("/", a, b)))),
     ("tan", 1): lambda x: ("/", ("sin", x), ("cos", x)),
     ("sinh", 1): lambda x: ("/", ("-", ("exp", x), ("exp", ("neg", x))), 2.0),
     ("cosh", 1): lambda x: ("/", ("+", ("exp", x), ("exp", ("neg", x))), 2.0),
     ("tanh", 1): lambda x: ("-", 1.0, ("/", 2.0, ("+", ("exp", ("*", 2.0, x)), 1.0))),
+    ("arcsinh", 1): lambda x: ("log", ("+", x, ("sqrt", ("+", ("^", x, 2.0), 1.0)))),
+    ("arccosh", 1): lambda x: ("log", ("+", x, ("sqrt", ("-", ("^", x, 2.0), 1.0)))),
+    ("arctanh", 1): lambda x: ("/", ("log", ("/", ("+", 1.0, x), ("-", 1.0, x))), 2.0),
 }
-_BINDING = {"+": 1, "-": 1, "*": 2, "/": 2, "neg": 1, "^": 4}
+for _name, _other in {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", "csch": "sinh", "coth": "tanh"}.items():
+    _REWRITTEN[_name, 1] = _reciprocal_of(_other)
+    if (f"arc{_other}", 1) in _REWRITTEN:
+        _REWRITTEN[f"arc{_name}", 1] = _of_reciprocal(f"arc{_other}")
 
 
 def children(node: Any) -> list[Any]:
     return [node.getChild(index) for index in range(node.getNumChildren())]
 
 
-class Reader:
-    """Reads the mathematics of one element. `resolve` gives a name its meaning."""
+def _joined(op: str, truths: list[MathTree]) -> MathTree:
+    return (op, *truths) if len(truths) > 1 else next(iter(truths), TRUE if op == "and" else FALSE)
 
-    def __init__(self, element: Any, resolve: Callable[[str], MathTree], time: MathTree) -> None:
+
+def _logical(name: str, truths: list[MathTree]) -> MathTree | None:
+    match name, truths:
+        case "and" | "or", _:
+            return _joined(name, truths)
+        case "not", [truth]:
+            return "not", truth
+        case "implies", [premise, conclusion]:
+            return "or", ("not", premise), conclusion
+        case "xor", _:
+            return functools.reduce(lambda a, b: ("!=", as_number(a), as_number(b)), truths or [FALSE])
+    return None
+
+
+def _piecewise(arguments: list[MathTree]) -> MathTree:
+    parts = [as_truth(part) if position % 2 else as_number(part) for position, part in enumerate(arguments)]
+    parts += [] if len(parts) % 2 else [_UNDEFINED]
+    return ("piecewise", *parts) if len(parts) > 1 else parts[0]
+
+
+class Reader:
+    """Reads the mathematics of one element. `resolve` gives a name its meaning, and `rate_of` its derivative."""
+
+    def __init__(
+        self, element: Any, resolve: Callable[[str], MathTree], rate_of: Callable[[str], MathTree], time: MathTree
+    ) -> None:
         self.element = element
         self.resolve = resolve
+        self.rate_of = rate_of
         self.time = time
         self.nodes = 0
 
-    def read(self, node: Any, bound: Mapping[str, MathTree]) -> MathTree:
+    def read(self, node: Any, bound: Mapping[str, MathTree], *, in_function: bool = False) -> MathTree:
         self.nodes += 1
         if node is None or self.nodes > MAX_NODES:
             raise unsupported(self.element, "has no formula" if node is None else "has too long a formula")
@@ -52,11 +113,11 @@ class Reader:
             return self.time
         if kind == libsbml.AST_NAME:
             return bound[node.getName()] if node.getName() in bound else self.resolve(node.getName())
-        if node.isPiecewise() or node.isBoolean():
-            raise unsupported(self.element, f"uses '{node.getName()}'")
+        if kind == libsbml.AST_FUNCTION_RATE_OF and len(parts) == 1 and parts[0].isName() and not in_function:
+            return 0.0 if parts[0].getName() in bound else self.rate_of(parts[0].getName())
         while parts and kind in (libsbml.AST_PLUS, libsbml.AST_TIMES) and parts[0].getType() == kind:
             parts[:1] = children(parts[0])  # libSBML nests a long sum
-        return self._applied(node, [self.read(part, bound) for part in parts])
+        return self._applied(node, [self.read(part, bound, in_function=in_function) for part in parts])
 
     def _applied(self, node: Any, arguments: list[MathTree]) -> MathTree:
         name = _OPERATORS.get(node.getType()) or node.getName()
@@ -66,82 +127,19 @@ class Reader:
             if function is None or function.getNumArguments() != count:
                 raise unsupported(self.element, f"calls '{name}' without a definition for {count} arguments")
             names = [function.getArgument(index).getName() for index in range(count)]
-            return self.read(function.getBody(), dict(zip(names, arguments, strict=True)))
+            return self.read(function.getBody(), dict(zip(names, arguments, strict=True)), in_function=True)
+        if node.isPiecewise():
+            return _piecewise(arguments)
+        if logical := _logical(name, list(map(as_truth, arguments))):
+            return logical
+        numbers = list(map(as_number, arguments))
+        if name in _COMPARISONS:
+            return _joined("and", [(_COMPARISONS[name], a, b) for a, b in itertools.pairwise(numbers)])
         if name in ("+", "*", "min", "max") and count < 2:
-            return arguments[0] if arguments else float(name == "*")
-        if name == "-" and count == 1:
-            return "neg", arguments[0]
-        if name in _SAME or name in ("+", "*") or (name in _BINDING and count == 2):
-            return _SAME.get(name, name), *arguments
+            return numbers[0] if numbers else float(name == "*")
+        if name in _SAME:
+            return _SAME[name], *numbers
         if (name, count) in _REWRITTEN:
-            return _REWRITTEN[name, count](*arguments)
+            return _REWRITTEN[name, count](*numbers)
         special = {libsbml.AST_FUNCTION_DELAY: "delay", libsbml.AST_FUNCTION_RATE_OF: "rateOf"}
         raise unsupported(self.element, f"uses '{special.get(node.getType(), name)}'")
-
-
-def walk(formula: MathTree) -> Iterator[MathTree]:
-    stack = [formula]
-    while stack:
-        part = stack.pop()
-        yield part
-        stack += part[1:] if isinstance(part, tuple) else ()
-
-
-def written(formula: MathTree, binding: int = 0) -> str:
-    """In brackets if it binds more loosely than `binding`."""
-    if isinstance(formula, str):
-        return formula
-    if isinstance(formula, float):
-        return written(("neg", -formula), binding) if formula < 0 else repr(formula).removesuffix(".0")
-    op, first, *others = formula
-    if op not in _BINDING:
-        return f"{op}({', '.join(map(written, formula[1:]))})"
-    own = _BINDING[op]
-    if op == "neg":
-        text = f"-{written(first, 2)}"
-    else:
-        parts = [written(first, own + 1 if op == "^" else own), *(written(part, own + 1) for part in others)]
-        text = (op if op == "^" else f" {op} ").join(parts)
-    return f"({text})" if own < binding else text
-
-
-def factors(formula: MathTree) -> tuple[list[MathTree], list[MathTree]]:
-    """Those of the numerator, and those of the denominator."""
-    if not isinstance(formula, tuple) or formula[0] not in "*/":
-        return [formula], []
-    parts = [factors(part) for part in formula[1:]]
-    if formula[0] == "/":
-        parts[1] = parts[1][::-1]
-    return [f for above, _ in parts for f in above], [f for _, below in parts for f in below]
-
-
-def quotient(above: list[MathTree], below: list[MathTree]) -> MathTree:
-    """With the factors that they share cancelled."""
-    above = list(above)
-    kept = []
-    for factor in below:
-        if isinstance(factor, str) and factor in above:
-            above.remove(factor)
-        else:
-            kept.append(factor)
-    result = ("*", *above) if len(above) > 1 else next(iter(above), 1.0)
-    for factor in kept:
-        result = "/", result, factor
-    return result
-
-
-def forward_and_back(law: MathTree) -> tuple[MathTree, MathTree] | None:
-    """The two halves of a net rate such as V (kf A − kr B)."""
-    above, below = factors(law)
-    differences = [i for i, factor in enumerate(above) if _halves(factor)]
-    if len(differences) != 1:
-        return None
-    forward, back = _halves(above.pop(differences[0]))
-    return quotient([*above, forward], below), quotient([*above, back], below)
-
-
-def _halves(formula: MathTree) -> tuple[MathTree, ...]:
-    match formula:
-        case ("-", forward, back) | ("+", forward, ("neg", back)) | ("+", ("neg", back), forward):
-            return forward, back
-    return ()

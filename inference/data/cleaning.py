@@ -12,6 +12,7 @@ from .names import bare, distinct_keys, folded, listed, quoted, require, unit
 from .sheet import Sheet
 
 _MAX_TIME = 1e30
+_INFINITE = ("inf", "+inf", "infinity", "∞")
 _STATISTICS = ("mean", "variance", "covariance")
 _CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
@@ -49,10 +50,18 @@ def _counts_or_measurements(table: CellTable, time: Column) -> Sheet:
     return replace(sheet, replicates=labels, replicate=index)
 
 
+def _times(table: CellTable, time: Column) -> np.ndarray:
+    """Infinity stands for the steady state."""
+    is_steady = [text.casefold() in _INFINITE for text in time.texts]
+    finite = ["0" if steady else text for text, steady in zip(time.texts, is_steady, strict=True)]
+    times = table.numbers(replace(time, texts=finite) if any(is_steady) else time, complete=True)
+    table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
+    return np.where(time.where(is_steady), np.inf, times)
+
+
 def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | None]) -> Sheet:
     """A sheet of the times and of every column without a reserved name."""
-    times = table.numbers(time, complete=True)
-    table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
+    times = _times(table, time)
     others = [column for column in table.columns if column is not time and column not in reserved]
     numeric, ignored = table.split(others)
     _warn_of_pooled_groups(table, [column for column in others if bare(column.header) in ignored])

@@ -8,17 +8,14 @@ import math
 from typing import Any
 
 from ..layout import LANES
-from ..tapes import FIRST_DATUM_REGISTER, TIME_REGISTER
-from .lanes import any_lane, where
+from ..tapes import END_REGISTER, FIRST_DATUM_REGISTER, RESOLUTION_REGISTER, TIME_REGISTER
+from .access import INVALID, NOT_FINITE, OK, UNSOLVED, fail, plan_at, run_tape
+from .dense import sample_now
+from .floors import UNSEEN
+from .lanes import any_lane, larger, splat, where
+from .plan import HORIZON
 from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, spliced, view_as
 from .scoring import log_likelihood, score_at
-from .stepping import INVALID, NOT_FINITE, OK, UNSOLVED, plan_at
-
-
-@inlined
-def run_tape(plan: Any, start: int, end: int, work: Any, source: int, destination: int) -> None:
-    places = (work, at(work, source), at(work, destination))
-    call(plan.interpreter, (plan.code, start, end, *places, plan.constants))
 
 
 @inlined
@@ -78,31 +75,97 @@ def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
         if not any_lane(work[regions.times + j] < math.inf):
             break
         work[TIME_REGISTER] = work[regions.times + j]
-        samples = regions.samples + (j - first_time) * sizes.watched
+        samples = at(work, regions.samples + (j - first_time) * sizes.watched)
         for reading in range(plan.first_reading[j], plan.first_reading[j + 1]):
             data = at(work, regions.data + reading * sizes.data_width)
             for column in range(sizes.data_width):
                 work[(FIRST_DATUM_REGISTER + column) * sizes.width] = data[column]
-            run_tape(
-                plan, plan.readout_start, plan.readout_end, work, samples, regions.outputs + reading * sizes.outputs
-            )
+            outputs = at(work, regions.outputs + reading * sizes.outputs)
+            run_tape(plan, plan.sections.readout.start, plan.sections.readout.stop, work, samples, outputs)
 
 
 @spliced
-def solve_lanes(plan: Any, plan_address: int, stepper: int, work: Any) -> None:
-    regions = plan.regions
-    for row in range(plan.sizes.states):
+def set_up(plan: Any, work: Any, is_deep: float) -> None:
+    sizes, regions = plan.sizes, plan.regions
+    inputs = at(work, regions.inputs)
+    for row in range(sizes.states):
         work[regions.state + row] = 0.0
-    work[TIME_REGISTER] = 0.0
-    run_tape(plan, Word(0), plan.setup_end, work, regions.inputs, regions.state)
-    work[regions.floor] = work[plan.floor_register]
-    work[regions.status] = where(work[regions.floor] > 0.0, OK, INVALID)
-    for segment in range(plan.sizes.segments):
-        part = at(plan.segments, 4 * segment)
-        work[TIME_REGISTER] = work[regions.bounds + segment]
-        run_tape(plan, Word(part[2]), Word(part[3]), work, regions.state, regions.state)
-        call(stepper, (plan_address, work, segment))
-        read_out(plan, work, part[0], part[1])
+    work[TIME_REGISTER] = work[regions.bounds]
+    work[END_REGISTER * sizes.width] = work[regions.bounds + sizes.segments]
+    work[RESOLUTION_REGISTER * sizes.width] = 1e-300  # until the floors are set
+    run_tape(plan, plan.sections.setup.start, plan.sections.setup.stop, work, inputs, at(work, regions.state))
+    work[regions.floors] = work[plan.floor_register]
+    work[regions.status] = where(work[plan.floor_register] > 0.0, OK, INVALID)
+    work[regions.is_deep] = is_deep
+    if plan.parts.set_floors:
+        for value in range(sizes.states // sizes.width):
+            work[regions.histories + value] = UNSEEN
+        work[regions.least_amount] = math.inf
+        size = splat(0.0)
+        for row in range(0, sizes.inputs * (sizes.width - 1), 2):
+            size += abs(inputs[row] * inputs[row + 1])
+        work[regions.slope_unit] = 1.0 / larger(size, 1.0)
+
+
+@spliced
+def cross_segment(plan: Any, work: Any, is_start: bool, end: Any, first_time: int, end_time: int) -> None:
+    """From stop to stop. Each method takes its own lanes, from wherever they stand."""
+    regions = plan.regions
+    work[regions.stop] = work[regions.now] if plan.parts.apply_switches else end
+    while True:
+        if plan.parts.apply_switches:
+            call(plan.parts.apply_switches, (plan, work, Word(is_start), end))
+        is_start = False
+        sample_now(plan, work, first_time, end_time)
+        running = (work[regions.status] == OK) & (work[regions.now] < work[regions.stop])
+        is_stiff = (work[regions.is_stiff] > 0.0) | (work[regions.stop] >= HORIZON)
+        work[regions.is_stiff] = where(is_stiff, 1.0, 0.0)
+        if not plan.parts.implicit:
+            fail(plan, work, running & is_stiff, UNSOLVED)
+            running &= ~is_stiff
+        if not any_lane(running):
+            break
+        stepper = plan.parts.explicit if any_lane(running & ~is_stiff) else plan.parts.implicit
+        call(stepper, (plan, work, first_time, end_time))
+
+
+@spliced
+def solve_lanes(plan: Any, work: Any, is_deep: float) -> None:
+    """Segment -1 leads to a steady start, and has no times."""
+    regions = plan.regions
+    set_up(plan, work, is_deep)
+    for segment in range(-plan.starts_steady, plan.sizes.segments):
+        if segment <= 0:
+            work[regions.now] = work[regions.bounds]
+            work[regions.latest_time] = work[regions.bounds] if segment else splat(math.inf)
+            work[regions.step] = 0.0
+            work[regions.longest_step] = math.inf
+            work[regions.steps_taken] = 0.0
+            work[regions.is_stiff] = is_deep  # only the implicit method knows what rounding leaves of a slope
+        first_time = Word(plan.first_times[max(segment, 0)])
+        end_time = Word(plan.first_times[segment + 1])
+        end = work[regions.bounds + segment + 1] if segment >= 0 else splat(HORIZON)
+        cross_segment(plan, work, segment == -plan.starts_steady, end, first_time, end_time)
+        read_out(plan, work, first_time, end_time)
+
+
+@spliced
+def open_tasks(plan: Any, work: Any, vectors: int, inputs: Any) -> None:
+    """A task whose condition reads nothing that has a slope is not solved: the slope of its score is zero."""
+    sizes = plan.sizes
+    statuses = as_floats(at(work, plan.regions.task_statuses))
+    totals = as_floats(at(work, plan.regions.task_totals))
+    for task in range(vectors * sizes.conditions):
+        statuses[task] = UNSOLVED
+    for task in range(vectors * sizes.conditions if plan.is_scored and sizes.width == 2 else 0):
+        condition, vector = divmod(task, vectors)
+        is_needed = False
+        for index in range(sizes.inputs >> 1):
+            has_slope = inputs[vector * sizes.inputs + 2 * index + 1] != 0.0
+            is_needed |= has_slope & (plan.inputs_read[condition * (sizes.inputs >> 1) + index] != 0)
+        if not is_needed:
+            statuses[task] = OK
+            totals[2 * task] = totals[2 * task + 1] = 0.0
 
 
 @inlined
@@ -175,16 +238,15 @@ def build(kind: Any) -> Any:
             vectors = min(plan.sizes.vectors_in_a_chunk, count - done)
             tasks = vectors * plan.sizes.conditions
             chunk_results = at(results, done * stride)
-            for task in range(tasks):
-                as_floats(at(work, plan.regions.task_statuses))[task] = UNSOLVED
-            for attempt in range(2 if plan.implicit_stepper else 1):
+            open_tasks(plan, work, vectors, at(inputs, done * plan.sizes.inputs))
+            for is_deep in range(2 if plan.parts.implicit else 1):
                 cursor = Word(0)
                 while True:
                     lanes, cursor = take_tasks(plan, work, cursor, tasks)
                     if not lanes:
                         break
                     load_lanes(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
-                    solve_lanes(plan, plan_address, plan.implicit_stepper if attempt else plan.explicit_stepper, work)
+                    solve_lanes(plan, work, float(is_deep))
                     if plan.is_scored:
                         keep_scores(plan, work, lanes, chunk_results, stride)
                     else:

@@ -1,176 +1,181 @@
-"""The Rosenbrock stepper, for lanes that left the explicit one.
-
-It lands on every output time, because its error estimate says nothing about a stiff component between steps. The sparse
-factorisation keeps one pivot order for all lanes; a bad pivot shows as a large error, and a shorter step mends it.
-"""
+"""The Rosenbrock method, for lanes that are stiff or on their way to a steady state."""
 
 from typing import Any
 
+from ..tapes import TIME_REGISTER
+from .access import LEAST_BITS, UNSOLVED, derivative, excess, fail, floor_of, is_time_held
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
-from .plan import Sparsity
-from .pointers import Word, at, inlined
-from .records import reader
-from .stepping import (
-    LEAST_BITS,
-    OK,
-    close_segment,
-    control_step,
-    derivative,
-    excess,
-    first_open_sample,
-    keep_rejected,
-    longest_step,
-    open_segment,
-    plan_at,
-    stepper_entry,
-    verdict,
-)
-from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
-from .workspace import IMPLICIT_STAGE_COUNT
+from .linear import factorise, fill_matrix, solve
+from .plan import HORIZON
+from .pointers import Word, at, call, inlined, spliced
+from .stepping import Method, stepper
+from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DENSE, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
+from .workspace import DENSE_POWERS, IMPLICIT_STAGE_COUNT
 
-sparsity_at = reader(Sparsity)
-NUDGE = 4e-6  # the cube root of the precision, which suits central differences
+_, A2, A3, A4, A5, A6, _, _ = IMPLICIT_STAGES
+_, C2, C3, C4, C5, C6, C7, C8 = IMPLICIT_COUPLING
+D2, D3, D4 = IMPLICIT_DENSE
+MIDDLE = 0.45  # where the dense output is tested; not a half, where an odd error would vanish
+
+
+@spliced
+def prepare_stage(stage: int, n: int, y: Any, u: Any, k: Any) -> None:
+    """The state at which a stage takes its slope."""
+    if stage == 1:
+        for i in range(n):
+            u[i] = y[i] + weighted(A2, at(k, i), n)
+    elif stage == 2:
+        for i in range(n):
+            u[i] = y[i] + weighted(A3, at(k, i), n)
+    elif stage == 3:
+        for i in range(n):
+            u[i] = y[i] + weighted(A4, at(k, i), n)
+    elif stage == 4:
+        for i in range(n):
+            u[i] = y[i] + weighted(A5, at(k, i), n)
+    elif stage == 5:
+        for i in range(n):
+            u[i] = y[i] + weighted(A6, at(k, i), n)
+    else:
+        for i in range(n):
+            u[i] += k[(stage - 1) * n + i]
+
+
+@spliced
+def couple_stage(stage: int, n: int, rate: Any, k: Any) -> None:
+    """Add to a stage's slope what the stages before it contribute."""
+    own = at(k, stage * n)
+    if stage == 1:
+        for i in range(n):
+            own[i] += rate * weighted(C2, at(k, i), n)
+    elif stage == 2:
+        for i in range(n):
+            own[i] += rate * weighted(C3, at(k, i), n)
+    elif stage == 3:
+        for i in range(n):
+            own[i] += rate * weighted(C4, at(k, i), n)
+    elif stage == 4:
+        for i in range(n):
+            own[i] += rate * weighted(C5, at(k, i), n)
+    elif stage == 5:
+        for i in range(n):
+            own[i] += rate * weighted(C6, at(k, i), n)
+    elif stage == 6:
+        for i in range(n):
+            own[i] += rate * weighted(C7, at(k, i), n)
+    else:
+        for i in range(n):
+            own[i] += rate * weighted(C8, at(k, i), n)
+
+
+@spliced
+def notice_hidden_growth(plan: Any, work: Any, y: Any, running: Any) -> None:
+    """A long step would damp what grows below its floor. A negative pivot shows that, and asks for a deep solve."""
+    grows = running & ~running
+    for value in range(plan.sizes.states // plan.sizes.width):
+        row = value * plan.sizes.width
+        is_small = (abs(y[row]) < work[plan.regions.thresholds + value]) & ~(y[row] == 0.0)
+        grows |= is_small & (work[plan.regions.matrix + row] < 0.0)
+    fail(plan, work, running & grows & (work[plan.regions.is_deep] == 0.0), UNSOLVED)
 
 
 @inlined
-def negative_jacobian(
-    plan: Any, pattern: Any, work: Any, time: Any, y: Any, floor: Any, matrix: Any, spare: Any
-) -> None:
+def powers_of(plan: Any, work: Any, row: int, y: Any, u: Any) -> Any:
+    stages = at(work, plan.regions.stages + row)
+    second = weighted(D2, stages, plan.sizes.states)
+    third = weighted(D3, stages, plan.sizes.states)
+    fourth = weighted(D4, stages, plan.sizes.states)
+    return (u[row] - y[row]) + second, third - second, fourth - third, -fourth
+
+
+@spliced
+def error_in_the_middle(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any) -> Any:
+    """A stiff state is right at a step's end however long the step, so the usual estimate says nothing of its middle.
+
+    The dense output's defect there, solved with the step's matrix, is about its error.
+    """
     n = plan.sizes.states
-    nudges, moved, above, below = spare, at(spare, n), at(spare, 2 * n), at(spare, 3 * n)  # the stages are free now
-    for slot in range(pattern.slots):
-        matrix[slot] = 0.0
+    middle = at(work, plan.regions.probe)
+    defect = at(work, plan.regions.probe_slope)
+    pace = at(work, plan.regions.dense_powers)
     for i in range(n):
-        nudges[i] = NUDGE * (abs(y[i]) + floor)
-    for colour in range(pattern.colours):
-        for i in range(n):
-            moved[i] = y[i] + nudges[i] if pattern.colour[i] == colour else y[i]
-        derivative(plan, work, time, moved, above)
-        for i in range(n):
-            moved[i] = y[i] - nudges[i] if pattern.colour[i] == colour else y[i]
-        derivative(plan, work, time, moved, below)
-        for index in range(pattern.entry_starts[colour], pattern.entry_starts[colour + 1]):
-            entry = at(pattern.entries, 3 * index)
-            matrix[entry[0]] = 0.5 * (below[entry[1]] - above[entry[1]]) / nudges[entry[2]]
-
-
-@inlined
-def factorise(pattern: Any, n: int, matrix: Any, shift: Any) -> None:
-    """LU of matrix + shift I, in place. The diagonal holds the pivots' reciprocals."""
-    update = 0
-    for position in range(n):
-        pivot = pattern.pivots[position]
-        inverse = 1.0 / (matrix[pivot] + shift)
-        matrix[pivot] = inverse
-        for low in range(pattern.lower_starts[position], pattern.lower_starts[position + 1]):
-            multiplier = matrix[pattern.lower[2 * low]] * inverse
-            matrix[pattern.lower[2 * low]] = multiplier
-            for up in range(pattern.upper_starts[position], pattern.upper_starts[position + 1]):
-                matrix[pattern.updated[update]] -= multiplier * matrix[pattern.upper[2 * up]]
-                update += 1
-
-
-@inlined
-def back_substitute(pattern: Any, n: int, matrix: Any, x: Any) -> None:
-    for position in range(n):
-        value = x[pattern.pivots[position]]
-        for low in range(pattern.lower_starts[position], pattern.lower_starts[position + 1]):
-            x[pattern.lower[2 * low + 1]] -= matrix[pattern.lower[2 * low]] * value
-    for back in range(n):
-        position = n - 1 - back
-        pivot = pattern.pivots[position]
-        value = x[pivot]
-        for up in range(pattern.upper_starts[position], pattern.upper_starts[position + 1]):
-            value -= matrix[pattern.upper[2 * up]] * x[pattern.upper[2 * up + 1]]
-        x[pivot] = value * matrix[pivot]
-
-
-@inlined
-def attempt(plan: Any, pattern: Any, work: Any, time: Any, h: Any, y: Any, u: Any, k: Any, floor: Any) -> Any:
-    n = plan.sizes.states
-    slope = at(work, plan.regions.stage_slope)
-    drift = at(work, plan.regions.drift)
-    matrix = at(work, plan.regions.matrix)
-    negative_jacobian(plan, pattern, work, time, y, floor, matrix, k)
+        a, b, c, d = powers_of(plan, work, i, y, u)
+        middle[i] = y[i] + MIDDLE * (a + MIDDLE * (b + MIDDLE * (c + MIDDLE * d)))
+        pace[i] = a + MIDDLE * (2.0 * b + MIDDLE * (3.0 * c + MIDDLE * 4.0 * d))
+    derivative(plan, work, time + MIDDLE * h, middle, defect)
     rate = 1.0 / h
-    factorise(pattern, n, matrix, rate * (1 / IMPLICIT_GAMMA))
-    for i in range(IMPLICIT_STAGE_COUNT * n):
-        k[i] = 0.0
-    for stage in range(IMPLICIT_STAGE_COUNT):
-        for i in range(n):
-            u[i] = y[i] + weighted(IMPLICIT_STAGES[stage], at(k, i), n)
-        derivative(plan, work, time + IMPLICIT_TIMES[stage] * h, u, slope)
-        if stage == 0 and plan.fewest_steps:  # the kernel reads the time
-            later = time + (1e-6 * h + 1e-12 * abs(time))
-            derivative(plan, work, later, y, drift)
-            for i in range(n):
-                drift[i] = (drift[i] - slope[i]) * (h / (later - time))
-        for i in range(n):
-            coupling = weighted(IMPLICIT_COUPLING[stage], at(k, i), n)
-            k[stage * n + i] = slope[i] + rate * coupling + IMPLICIT_DRIFT[stage] * drift[i]
-        back_substitute(pattern, n, matrix, at(k, stage * n))
-    worst = as_bits(splat(0.0)) + LEAST_BITS
     for i in range(n):
-        u[i] += k[5 * n + i]
-        worst = larger(worst, excess(k[5 * n + i], y[i], floor))
+        defect[i] -= rate * pace[i]
+    solve(plan, work, defect)
+    return worst_of(plan, work, defect, y, u)
+
+
+@inlined
+def worst_of(plan: Any, work: Any, errors: Any, y: Any, u: Any) -> Any:
+    worst = as_bits(splat(0.0)) + LEAST_BITS
+    for i in range(plan.sizes.states):
+        worst = larger(worst, excess(errors[i], larger(abs(u[i]), abs(y[i])) + floor_of(plan, work, i)))
     return worst
 
 
 @inlined
-def next_landing(times: Any, sample: int, end: int, start: Any, span: Any) -> Any:
-    return smaller(times[sample] - start, span) if sample < end else span
-
-
-def advance(plan_address: int, work: Any, segment: int) -> None:
-    plan = plan_at(plan_address)
-    pattern = sparsity_at(plan.sparsity)
+def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, slopes: Any, running: Any, is_read: Any) -> Any:
+    regions = plan.regions
     n = plan.sizes.states
-    start = work[plan.regions.bounds + segment]
-    span = work[plan.regions.bounds + segment + 1] - start
-    longest = longest_step(plan, work)
-    times = at(work, plan.regions.times)
-    first = sample = Word(plan.segments[4 * segment])
-    end = plan.segments[4 * segment + 1]
-    y = at(work, plan.regions.state)
-    u = at(work, plan.regions.trial_state)
-    k = at(work, plan.regions.stages)
-    status, floor, h = open_segment(plan, work, segment, k)
-    clock = splat(0.0)
-    remembered = splat(-3.0)
-    steps = 0
-    stop = next_landing(times, first, end, start, span)
-    stop = where(stop > 0.0, stop, next_landing(times, first + 1, end, start, span))
-    running = (status == OK) & (clock < span)
-    while any_lane(running):
-        steps += 1
-        h = smaller(h, longest)
-        lands = h * 1.05 >= stop - clock
-        taken = where(running, where(lands, stop - clock, h), 1.0)
-        accepted, factor, remembered = control_step(
-            attempt(plan, pattern, work, start + clock, taken, y, u, k, floor), plan.tolerance, remembered, 4.0
-        )
-        accepted &= running
-        landed = accepted & lands
-        clock = where(landed, stop, where(accepted, clock + taken, clock))
-        keep_rejected(y, u, accepted, n)
-        y, u = u, y
-        for j in range(sample, end):
-            time = times[j] - start
-            if not any_lane(landed & (clock >= time)):
-                break
-            here = landed & (clock == time)
-            if any_lane(here):
-                samples = at(work, plan.regions.samples + (j - first) * plan.sizes.watched)
-                for row in range(plan.sizes.watched):
-                    samples[row] = where(here, y[plan.watched[row]], samples[row])
-                stop = where(here, next_landing(times, j + 1, end, start, span), stop)
-        h = where(landed, larger(h, taken * factor), taken * factor)
-        running &= clock < span
-        status = verdict(plan, y, running, status, clock, h, steps)
-        running &= status == OK
-        sample = first_open_sample(plan, work, sample, end, running, clock, start)
-    close_segment(plan, work, y, status)
+    slope, stride = slopes
+    k = at(work, regions.stages)
+    drift = at(work, regions.matrix + n)
+    rate = 1.0 / h
+    work[TIME_REGISTER] = smaller(time, work[regions.latest_time])
+    fill_matrix(plan, work, y)
+    is_steady = running & ~running
+    if any_lane(running & ((work[regions.stop] >= HORIZON) | (work[regions.is_deep] > 0.0))):
+        call(plan.parts.weigh_rounding, (plan, work, y, slope, where(running, rate, 0.0)))
+        is_steady = work[regions.answer] > 0.0
+    work[regions.is_steady] = where(is_steady, 1.0, 0.0)
+    factorise(plan, work, rate * (1 / IMPLICIT_GAMMA))
+    if plan.parts.review_step:
+        notice_hidden_growth(plan, work, y, running)
+    for stage in range(IMPLICIT_STAGE_COUNT):
+        own = at(k, stage * n)
+        if stage:
+            prepare_stage(stage, n, y, u, k)
+            derivative(plan, work, time + IMPLICIT_TIMES[stage] * h, u, own)
+            couple_stage(stage, n, rate, k)
+        else:
+            for i in range(n):
+                own[i] = slope[i]
+        if plan.sections.pulses.stop > plan.sections.pulses.start:  # the kernel reads the time
+            weight = where(is_time_held(plan, work), 0.0, IMPLICIT_DRIFT[stage] * h)
+            for i in range(n):
+                own[i] -= weight * drift[i]
+        solve(plan, work, own)
+    errors = at(k, (IMPLICIT_STAGE_COUNT - 1) * n)
+    for i in range(n):
+        u[i] += errors[i]
+    worst = worst_of(plan, work, errors, y, u)
+    if plan.parts.find_switch:
+        is_read = running
+    if any_lane(is_read):
+        worst = where(is_read, larger(worst, error_in_the_middle(plan, work, time, h, y, u)), worst)
+    derivative(plan, work, time + h, u, at(slope, 6 * stride))
+    return where(is_steady, -LEAST_BITS, worst)  # a steady lane stays where it is
+
+
+@inlined
+def keep_powers(plan: Any, work: Any, h: Any, y: Any, u: Any, slopes: Any) -> None:
+    for index in range(plan.interpolated_count):
+        row = plan.interpolated[index]
+        powers = at(work, plan.regions.dense_powers + DENSE_POWERS * row)
+        powers[0], powers[1], powers[2], powers[3] = powers_of(plan, work, Word(row), y, u)
+
+
+@inlined
+def leaving(
+    plan: Any, work: Any, steps: int, steps_to_come: Any, y: Any, slopes: Any, accepted: Any, stalled: Any
+) -> Any:
+    return work[plan.regions.is_steady] > 0.0
 
 
 def build() -> Any:
-    return stepper_entry(advance)
+    return stepper(Method(True, attempt, keep_powers, leaving))

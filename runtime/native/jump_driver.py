@@ -15,6 +15,7 @@ from .workspace import (
     FAILED_LANE,
     FINISHED,
     FRESH,
+    HALTED,
     JUMPS,
     NEXT_RUN,
     PATH_LENGTH,
@@ -31,10 +32,10 @@ plan_at = reader(JumpPlan)
 
 
 @inlined
-def next_stop(plan: Any, sample: int) -> float:
+def next_stop(plan: Any, run: int, sample: int) -> float:
     if plan.path_capacity:
         return -math.inf
-    return plan.times[sample] if sample < plan.end_sample else plan.end
+    return plan.times[sample] if sample < plan.end_samples[run] else plan.ends[run]
 
 
 @inlined
@@ -42,17 +43,18 @@ def refill(plan: Any, work: Any, lane: int) -> None:
     reals = as_floats(work)
     words = as_words(work)
     progress = as_words(at(work, PROGRESS))
-    run = progress[NEXT_RUN]
-    if run == progress[END_RUN]:
+    reals[HALTED * LANES + lane] = 0.0
+    if progress[NEXT_RUN] == progress[END_RUN]:
         words[RUN * LANES + lane] = -1
         reals[STOP * LANES + lane] = math.inf
         return
-    progress[NEXT_RUN] = run + 1
+    run = Word(plan.runs[progress[NEXT_RUN]])
+    progress[NEXT_RUN] += 1
     progress[FRESH] = 1
     words[RUN * LANES + lane] = run
-    words[SAMPLE * LANES + lane] = plan.first_sample
-    reals[CLOCK * LANES + lane] = plan.start
-    reals[STOP * LANES + lane] = next_stop(plan, plan.first_sample)
+    words[SAMPLE * LANES + lane] = plan.first_samples[run]
+    reals[CLOCK * LANES + lane] = plan.clocks[run]
+    reals[STOP * LANES + lane] = next_stop(plan, run, Word(plan.first_samples[run]))
     reals[JUMPS * LANES + lane] = 0.0
     values = at(reals, VALUES * LANES + lane)
     for i in range(plan.counters):
@@ -79,16 +81,19 @@ def record(plan: Any, work: Any, lane: int) -> None:
         progress[FAILED_LANE] = lane
         progress[STEPS_LEFT] = 0
         return
-    while sample < plan.end_sample and plan.times[sample] < clock:
+    while sample < plan.end_samples[run] and plan.times[sample] < clock:
         row = at(plan.samples, run * plan.sample_stride + sample * plan.watched_count)
         for i in range(plan.watched_count):
             row[i] = before[plan.watched[i] * plan.width]
         sample += 1
     words[SAMPLE * LANES + lane] = sample
-    reals[STOP * LANES + lane] = next_stop(plan, sample)
-    if clock > plan.end:
+    reals[STOP * LANES + lane] = next_stop(plan, run, sample)
+    is_halted = reals[HALTED * LANES + lane] > 0.0
+    if clock > plan.ends[run] or is_halted:
+        last = after if is_halted else before
         for i in range(plan.counters):
-            plan.states[run * plan.counters + i] = before[i * plan.width]
+            plan.states[run * plan.counters + i] = last[i * plan.width]
+        plan.clocks[run] = min(clock, plan.ends[run])
         progress[FINISHED] += 1
         refill(plan, work, lane)
     elif plan.path_capacity:
@@ -110,7 +115,7 @@ def drive(plan_address: int, work: Any, runs: int) -> None:
             refill(plan, work, lane)
     while progress[FINISHED] < runs and progress[STEPS_LEFT] > 0:
         call(plan.engine, (work, plan.tables))
-        passed = lane_bits(~(work[CLOCK] <= work[STOP]) & (work[STOP] < math.inf))
+        passed = lane_bits((~(work[CLOCK] <= work[STOP]) | (work[HALTED] > 0.0)) & (work[STOP] < math.inf))
         while passed:
             record(plan, work, first_lane(passed))
             passed &= passed - 1

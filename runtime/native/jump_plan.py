@@ -7,9 +7,9 @@ from .workspace import JumpRegions
 
 
 class JumpPlan(NamedTuple):
-    """A block of runs over one span of time."""
+    """Some runs of a block, each over its own span of time."""
 
-    engine: int  # engine(workspace, tables) jumps until a lane passes its stop, or no steps are left
+    engine: int  # engine(workspace, tables) jumps until a lane passes its stop or halts, or no steps are left
     tables: int
     width: int  # how many runs the engine holds at once
     counters: int
@@ -18,11 +18,12 @@ class JumpPlan(NamedTuple):
     coefficients: Reals
     coefficient_stride: int  # zero if all runs share them
     key: int
-    start: float
-    end: float
+    runs: Integers  # those to advance
+    clocks: Reals  # for each run of the block: read at its start, and written at its end
+    ends: Reals
     times: Reals
-    first_sample: int
-    end_sample: int
+    first_samples: Integers
+    end_samples: Integers
     watched: Integers
     watched_count: int
     samples: Reals  # (runs, times, watched)
@@ -54,6 +55,8 @@ class JumpTables(NamedTuple):
     ancestors: Integers  # for each counter, the nodes above its readers, deepest first
     bound_start: int  # the tape that bounds the sum of the timed flows over the look-ahead
     bound_end: int
+    alarm_start: int  # the tape that says when a run must halt; it may be empty
+    alarm_end: int
     # These two are filled in for each block of runs.
     interpreter: int = 0
     regions: JumpRegions = JumpRegions(0, 0, 0, 0, 0, 0, 0)

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..layout import Addresses, Integers, Reals
+from ..tapes import Sections
 from .workspace import SolverRegions, SolverSizes
 
 
@@ -14,20 +15,44 @@ class Status(IntEnum):
     STEP_TOO_SMALL = 3
     TOO_MANY_STEPS = 4
     NEGATIVE_MOMENT = 5
-    # Not begun, or too stiff for the explicit method; never seen outside the solver. It is last, because a vector has
-    # the highest status among its conditions.
-    UNSOLVED = 6
+    NO_STEADY_STATE = 6
+    ENDLESS_SWITCHING = 7
+    # Not begun, or in need of what is not yet compiled, or to be solved again with no floor; never seen outside the
+    # solver. It is last, because a vector has the highest status among its conditions.
+    UNSOLVED = 8
 
 
 MAX_STEPS = 1_000_000
+MAX_STEPS_TO_SETTLE = 100_000
+MAX_ROUNDS = 1_000  # of events that set each other off, and of switches with no time between them
+HORIZON = 1e30  # stands for an infinite time
+SAME_TIME = 1e-12  # times that differ by this share are one time: 0.1 + 0.2 is 0.3
 
 REASONS = {
-    Status.INVALID: "a rate or an initial value is outside its range",
+    Status.INVALID: "a rate, an initial value or an event's time is outside its range",
     Status.NOT_FINITE: "the result overflows or is not a number",
     Status.STEP_TOO_SMALL: "the solution blows up, or a rate becomes negative or undefined",
     Status.TOO_MANY_STEPS: f"it needs more than {MAX_STEPS:,} steps",
     Status.NEGATIVE_MOMENT: "the approximate moment equations turn a mean or a variance negative",
+    Status.NO_STEADY_STATE: "it reaches no steady state",
+    Status.ENDLESS_SWITCHING: "a condition of 'piecewise' or 'when' switches back and forth without end",
 }
+
+
+class Parts(NamedTuple):
+    """Entry points. Each is zero unless the program needs it."""
+
+    kernel: int
+    interpreter: int
+    explicit: int
+    set_floors: int = 0
+    review_step: int = 0
+    apply_switches: int = 0
+    find_switch: int = 0
+    # These are zero until a lane turns stiff.
+    implicit: int = 0
+    jacobian: int = 0
+    weigh_rounding: int = 0
 
 
 class Plan(NamedTuple):
@@ -35,26 +60,28 @@ class Plan(NamedTuple):
 
     sizes: SolverSizes
     regions: SolverRegions
-    kernel: int
-    interpreter: int
-    explicit_stepper: int
-    implicit_stepper: int  # zero until a lane needs it
-    sparsity: int
+    parts: Parts
+    elimination: int  # its address; zero until a lane turns stiff
     table: Integers
     code: Integers
     constants: Reals
-    setup_end: int
-    readout_start: int
-    readout_end: int
+    sections: Sections
+    switches: Integers  # each is a `Switch`
+    triggers: Integers  # each is a `Trigger`
+    starts_steady: int
     floor_register: int
-    floor_follows_state: int
     watched: Integers
+    interpolated: Integers  # the rows that need dense output
+    interpolated_count: int
     guarded: Integers
     guarded_count: int
+    magnified_starts: Integers
+    magnified: Integers  # groups of values
+    magnified_count: int
     tolerance: float
-    fewest_steps: int  # over the whole span; zero unless the kernel reads the time
+    steps_worth_a_switch: float  # explicit steps that cost as much as finishing with the implicit method
     # What the conditions share, and then a row for each. `Schedule` explains them.
-    segments: Integers
+    first_times: Integers
     first_reading: Integers
     settings: Reals
     bounds: Reals
@@ -62,6 +89,7 @@ class Plan(NamedTuple):
     data: Reals
     is_scored: int  # else the results are the outputs of the only condition
     scores: Addresses
+    inputs_read: Integers  # (conditions, inputs), for scores over dual numbers
 
 
 class Score(NamedTuple):
@@ -83,17 +111,23 @@ class Score(NamedTuple):
     first_residual: int = 0  # among those of all the conditions
 
 
-class Sparsity(NamedTuple):
-    """The Jacobian's pattern and its elimination. A slot is one stored entry; row i's diagonal is slot i."""
+class Elimination(NamedTuple):
+    """How to factorise I / (gamma h) - J, and solve with it. Every number is a row; row i's diagonal is at i.
 
-    slots: int
-    colours: int
-    colour: Integers  # by column; the columns of one colour share no row
-    entry_starts: Integers  # by colour
-    entries: Integers  # (slot, row, column)
-    pivots: Integers  # in order of elimination
-    lower_starts: Integers  # by position in that order
-    lower: Integers  # (slot, row)
-    upper_starts: Integers
-    upper: Integers  # (slot, column)
-    updated: Integers  # the slot that each pair of a lower and an upper entry changes
+    A product is (target, a, b): the target loses a times b. Over dual numbers only values are factorised, and the
+    slopes are solved with the same factors.
+    """
+
+    table: Integers  # of the Jacobian's kernel
+    kernel_rows: int  # those of the matrix that the kernel and the chain rule fill; elimination fills the rest
+    entry_count: int
+    entries: Integers  # (place in the matrix, row, column)
+    chain_count: int
+    chain: Integers  # products within the matrix
+    pivots: Integers  # in order of elimination: (row, end of its column, end of its updates)
+    columns: Integers  # the places off the diagonal in each pivot's column
+    updates: Integers  # products within the matrix
+    substitution_count: int
+    substitutions: Integers  # products of the matrix and a vector: forward, then back
+    coupling_count: int
+    couplings: Integers  # the same, from the solved values to the slopes

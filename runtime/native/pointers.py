@@ -18,6 +18,7 @@ DualRows = types.CPointer(dual)
 Floats = types.CPointer(types.float64)
 Ints = types.CPointer(types.int32)
 Word = types.int64
+Row = real
 
 inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_OPTIONS)  # compiled once, then inlined by LLVM
 # Never compiled on its own, which saves time where helpers with one caller nest deeply.

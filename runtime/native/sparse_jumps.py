@@ -13,7 +13,7 @@ from .lanes import plain_log
 from .pointers import Rows, Word, as_bit_rows, as_floats, as_words, at, call, entry_point, inlined
 from .randoms import uniform
 from .records import reader
-from .workspace import CLOCK, FRESH, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES
+from .workspace import CLOCK, FRESH, HALTED, JUMPS, PROGRESS, RANDOM, STEPS_LEFT, STOP, VALUES
 
 tables_at = reader(JumpTables)
 
@@ -145,6 +145,9 @@ def advance(work: Any, tables_address: int) -> None:
     steps = 0
     passed = False
     while steps < progress[STEPS_LEFT] and not passed:
+        if tables.alarm_end > tables.alarm_start and tape_result(tables, work, tables.alarm_start, tables.alarm_end):
+            as_floats(at(work, HALTED))[0] = 1.0
+            break
         steps += 1
         wait, pick = next_randoms(tables.regions, work)
         if tables.timed_flows:

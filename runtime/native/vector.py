@@ -127,6 +127,12 @@ class Vector:
     def sqrt(self) -> "Vector":
         return self._builtin("sqrt")
 
+    def floor(self) -> "Vector":
+        size = abs(self)
+        nearest = ((size + 2.0**52) - 2.0**52).where(size < 2.0**52, size)
+        nearest = nearest.where(self >= 0, -nearest)
+        return (nearest - 1).where(nearest > self, nearest)
+
     def exp(self) -> "Vector":
         x = self.like(710).smaller(self.like(-746).larger(self))
         twos = (x * (1 / math.log(2))).rounded()
@@ -175,5 +181,4 @@ class Vector:
         return signed.where(self < 0, size)
 
     def _is_whole(self) -> "Vector":
-        size = abs(self)
-        return (size >= 2.0**52) | ((size + 2.0**52) - 2.0**52).equals(size)
+        return self.floor().equals(self)

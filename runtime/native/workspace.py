@@ -12,8 +12,9 @@ import numpy as np
 from ..layout import LANES, aligned_rows
 
 EXPLICIT_SLOPES = 7  # for each state
-DENSE_POWERS = 3  # for each watched row
-IMPLICIT_STAGE_COUNT = 6  # for each state
+DENSE_POWERS = 4  # for each state
+IMPLICIT_STAGE_COUNT = 8  # for each state
+SCAN_POINTS = 5  # for each switch
 
 
 class Workspace:
@@ -43,6 +44,7 @@ class SolverSizes(NamedTuple):
     inputs: int
     settings: int
     states: int
+    floors: int  # one for each row of the state, or one for all
     watched: int
     outputs: int  # for each reading
     segments: int
@@ -53,6 +55,8 @@ class SolverSizes(NamedTuple):
     residuals: int  # of one condition, at most
     conditions: int
     vectors_in_a_chunk: int
+    switches: int
+    triggers: int
     matrix: int  # zero without the implicit method
 
 
@@ -69,26 +73,46 @@ class SolverRegions(NamedTuple):
     lane_conditions: int
     is_loaded: int  # whether the rows above hold the numbers of those conditions
     status: int
-    floor: int
+    now: int
+    stop: int  # where the steps end: at the segment's end, or at a switch or an event before it
+    latest_time: int  # that the kernel may see; it holds the time still on the way to a steady start
+    step: int  # the next one to try; zero where the equations have just changed
+    longest_step: int
+    steps_taken: int
+    is_stiff: int
+    is_steady: int
+    is_deep: int  # errors stay relative however far a state falls
+    answer: int  # of a part that the stepper calls
     state: int
     trial_state: int
     slopes: int
     dense_powers: int
+    floors: int  # for each row, the size below which errors count absolutely
+    thresholds: int  # for each value, its floor unless the solve is deep
+    histories: int  # for each value, how it has stood to its threshold
+    least_amount: int
+    slope_unit: int
+    probe: int  # a state off the path
+    probe_slope: int
+    doubts: int  # for each value
+    has_fired: int  # for each trigger
+    delays: int  # for each switch, the slope of the time at which it changes
+    gaps: int  # of each switch, along a step
+    last_switch: int  # its time
+    switches_in_a_row: int
     samples: int
     outputs: int
     residuals: int  # then the log-likelihood
     task_statuses: int  # scalars
     task_totals: int  # scalars
     stages: int
-    stage_slope: int
-    drift: int
     matrix: int
 
 
 def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
     space = Workspace()
     tasks = sizes.conditions * sizes.vectors_in_a_chunk
-    implicit_states = sizes.states if sizes.matrix else 0
+    values = sizes.states // sizes.width
     return space, SolverRegions(
         registers=space.reserve(sizes.registers),
         inputs=space.reserve(sizes.inputs + sizes.settings),
@@ -100,19 +124,39 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         lane_conditions=space.reserve(1),
         is_loaded=space.reserve(1),
         status=space.reserve(1),
-        floor=space.reserve(1),
+        now=space.reserve(1),
+        stop=space.reserve(1),
+        latest_time=space.reserve(1),
+        step=space.reserve(1),
+        longest_step=space.reserve(1),
+        steps_taken=space.reserve(1),
+        is_stiff=space.reserve(1),
+        is_steady=space.reserve(1),
+        is_deep=space.reserve(1),
+        answer=space.reserve(1),
         state=space.reserve(sizes.states),
         trial_state=space.reserve(sizes.states),
         slopes=space.reserve(EXPLICIT_SLOPES * sizes.states),
-        dense_powers=space.reserve(DENSE_POWERS * sizes.watched),
+        dense_powers=space.reserve(DENSE_POWERS * sizes.states),
+        floors=space.reserve(sizes.floors),
+        thresholds=space.reserve(values),
+        histories=space.reserve(values),
+        least_amount=space.reserve(1),
+        slope_unit=space.reserve(1),
+        probe=space.reserve(sizes.states),
+        probe_slope=space.reserve(sizes.states),
+        doubts=space.reserve(values),
+        has_fired=space.reserve(sizes.triggers),
+        delays=space.reserve(sizes.switches),
+        gaps=space.reserve(SCAN_POINTS * sizes.switches),
+        last_switch=space.reserve(1),
+        switches_in_a_row=space.reserve(1),
         samples=space.reserve(sizes.times_in_a_segment * sizes.watched),
         outputs=space.reserve(sizes.readings * sizes.outputs),
         residuals=space.reserve(sizes.width * (sizes.residuals + 1)),
         task_statuses=space.reserve_scalars(tasks),
         task_totals=space.reserve_scalars(sizes.width * tasks),
-        stages=space.reserve(IMPLICIT_STAGE_COUNT * implicit_states),
-        stage_slope=space.reserve(implicit_states),
-        drift=space.reserve(implicit_states),
+        stages=space.reserve(IMPLICIT_STAGE_COUNT * sizes.states if sizes.matrix else 0),
         matrix=space.reserve(sizes.matrix),
     )
 
@@ -122,9 +166,10 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
 CLOCK, STOP = 0, 1
 RANDOM = 2  # four rows of generator state
 RUN, SAMPLE, JUMPS = 6, 7, 8  # for each lane: its run (-1 if idle), its next sample, its jumps so far
-PROGRESS = 9  # this row holds the scalars below
+HALTED = 9  # positive where a run must go back to Python, because a condition of an event has turned
+PROGRESS = 10  # this row holds the scalars below
 NEXT_RUN, END_RUN, FINISHED, FAILED_LANE, PATH_LENGTH, STEPS_LEFT, FRESH = range(7)
-VALUES = 10  # from here, for each run: the counters, the coefficients, then the counters before the last jump
+VALUES = 11  # from here, for each run: the counters, the coefficients, then the counters before the last jump
 
 
 class JumpSizes(NamedTuple):

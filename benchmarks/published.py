@@ -1,0 +1,167 @@
+"""Published SBML models beside libRoadRunner: speed at equal accuracy, and failures over the whole of their bounds."""
+
+import functools
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import sojourn
+
+from .measuring import Row, best, is_quick, judged, peer, reference, versus
+
+PEER_TOLERANCE = 1e-6
+TOLERANCES = 10.0 ** -np.arange(3, 11, 0.5)  # ours is the loosest of these that is as accurate as the peer
+BATCH = 256
+COMPARED = 16  # vectors of the batch that the peer solves too
+AGREEMENT = 1e-3  # of a curve's height
+
+
+@dataclass
+class Problem:
+    """A model in the condition that has most readings, with the estimated parameters that the model itself has."""
+
+    name: str
+    path: Path
+    model: sojourn.Model
+    settings: dict
+    table: pd.DataFrame
+    times: np.ndarray
+
+    @classmethod
+    def read(cls, folder):
+        def table(pattern):
+            return pd.read_csv(next(folder.glob(f"*{pattern}*.tsv")), sep="\t")
+
+        path = next(folder.glob("*.xml"))
+        model, readings = sojourn.load(path), table("easurement")
+        parameters = table("arameters").set_index("parameterId")
+        condition = table("ondition").set_index("conditionId").loc[readings["simulationConditionId"].mode()[0]]
+        nominal = parameters["nominalValue"].to_dict()
+        given = nominal | {name: nominal.get(value, value) for name, value in condition.dropna().items()}
+        settings = {name: float(value) for name, value in given.items() if name in model.fixed}
+        estimated = parameters[(parameters["estimate"] == 1) & parameters.index.isin(model.fixed)]
+        times = np.unique([0, *readings["time"][np.isfinite(readings["time"])]])
+        times = times if len(times) > 1 else np.linspace(0, 100, 11)  # it is read only in the steady state
+        return cls(folder.name.split("_")[0], path, model, settings, estimated, times)
+
+    def scattered(self, count):
+        factors = np.random.default_rng(0).uniform(0.9, 1.1, (count, len(self.table)))
+        return factors * self.table["nominalValue"].to_numpy()
+
+    def drawn(self, count):
+        """Evenly on each parameter's own scale."""
+        lower, upper = self.table["lowerBound"].to_numpy(float), self.table["upperBound"].to_numpy(float)
+        shares = np.random.default_rng(1).random((count, len(self.table)))
+        with np.errstate(all="ignore"):
+            return np.where(
+                self.table["parameterScale"] == "lin",
+                lower + shares * (upper - lower),
+                lower * (upper / lower) ** shares,
+            )
+
+    def ours(self, vectors, tolerance):
+        """As (vectors, times, observables). One vector may be given alone."""
+        params = dict(zip(self.table.index, vectors.T, strict=True))
+        found = self.settled.solve(self.times, params, tolerance=tolerance, workers=1)
+        return np.stack([found[name] for name in self.model.observables], axis=-1)
+
+    @functools.cached_property
+    def settled(self):
+        return self.model.with_params(self.settings)
+
+
+class Peer:
+    def __init__(self, problem):
+        roadrunner = peer("roadrunner")
+        roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
+        self.problem = problem
+        self.runner = roadrunner.RoadRunner(str(problem.path))
+        self.runner.timeCourseSelections = list(problem.model.observables)
+        self.runner.integrator.maximum_num_steps = 1_000_000
+        names = self.runner.model.getGlobalParameterIds()
+        for name, value in problem.settings.items():
+            self.runner[name] = value
+        self.places = np.array([names.index(name) for name in problem.table.index], np.int32)
+        self.reset = roadrunner.SelectionRecord
+
+    def solve(self, vectors, tolerance):
+        """NaN where it fails. A reset works out the initial assignments again, with the new values."""
+        runner, kinds = self.runner, self.reset
+        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = tolerance, 1e-6 * tolerance
+        results = np.full((len(vectors), len(self.problem.times), len(self.problem.model.observables)), np.nan)
+        for index, vector in enumerate(vectors):
+            runner.model.setGlobalParameterValues(self.places, np.ascontiguousarray(vector))
+            runner.reset(
+                kinds.TIME | kinds.FLOATING | kinds.RATE | kinds.BOUNDARY | kinds.DEPENDENT_INITIAL_GLOBAL_PARAMETER
+            )
+            try:
+                results[index] = runner.simulate(times=self.problem.times)
+            except RuntimeError:
+                continue
+        return results
+
+
+def errors(found, exact):
+    """For each vector, as a share of each curve's height. A curve counts as a millionth of the tallest, at least."""
+    heights = abs(exact).max(axis=1, keepdims=True)
+    heights = np.maximum(heights, 1e-6 * heights.max(axis=2, keepdims=True))
+    return (abs(found - exact) / heights).max(axis=(1, 2))
+
+
+def problems():
+    folders = sorted(path for path in reference("petab/published").iterdir() if path.is_dir())
+    return map(Problem.read, folders[:4] if is_quick() else folders)
+
+
+def compare_speed(problem):
+    """Our time in a batch and alone, the peer's, and the accuracy."""
+    other, vectors = Peer(problem), problem.scattered(BATCH)
+    few = vectors[:COMPARED]
+    exact = other.solve(few, 1e-12)
+    theirs, solved = best(lambda: other.solve(few, PEER_TOLERANCE))
+    wanted = errors(solved, exact).max()
+    for tolerance in TOLERANCES:
+        error = errors(problem.ours(few, tolerance), exact).max()
+        if error <= wanted:
+            break
+    batch, _ = best(lambda: problem.ours(vectors, tolerance))
+    sets = [dict(zip(problem.table.index, vector.tolist(), strict=True)) for vector in few]
+    single, _ = best(lambda: [problem.settled.solve(problem.times, params, tolerance=tolerance) for params in sets])
+    return batch / BATCH, single / COMPARED, theirs / COMPARED, f"{error:.0e} at {tolerance:.0e}; the peer {wanted:.0e}"
+
+
+def speed():
+    ratios = []
+    for problem in problems():
+        batch, single, theirs, accuracy = compare_speed(problem)
+        ratios.append((theirs / batch, theirs / single))
+        yield versus(f"{problem.name}, in a batch", batch, "libRoadRunner", theirs, 2, accuracy)
+        yield versus(f"{problem.name}, alone", single, "libRoadRunner", theirs, 0.5)
+    means = np.exp(np.log(ratios).mean(axis=0))
+    for way, mean, target in zip(("in a batch", "alone"), means, (10, 1), strict=True):
+        yield Row(f"Geometric mean, {way}", "", ratio=f"{mean:.1f}×", target=judged(f"{target}×", mean >= target))
+
+
+def bounds():
+    """Where the two differ, the peer at a far tighter tolerance says which is wrong."""
+    warnings.simplefilter("ignore", sojourn.SojournWarning)
+    for problem in problems():
+        other, vectors = Peer(problem), problem.drawn(100 if is_quick() else 1000)
+        ours, theirs = problem.ours(vectors, PEER_TOLERANCE), other.solve(vectors, PEER_TOLERANCE)
+        failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
+        differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
+        exact = other.solve(vectors[differ], 1e-11)
+        wrong = [int((errors(found[differ], exact) > AGREEMENT).sum()) for found in (ours, theirs)]
+        yield Row(
+            f"{problem.name}, failures in {len(vectors):,} draws",
+            str(failures[0]),
+            f"libRoadRunner {failures[1]}",
+            target=judged("no more", failures[0] <= failures[1]),
+            accuracy=f"{len(differ)} differ; beside the peer at 1e-11, {wrong[0]} of ours and {wrong[1]} of its own",
+        )
+
+
+CASES = {"speed": speed, "bounds": bounds}

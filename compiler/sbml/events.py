@@ -1,0 +1,93 @@
+"""SBML events -> `at` and `when` lines."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from .document import unsupported
+from .symbols import Symbols, assignments_of
+from .trees import MathTree, as_truth, names_in, written
+
+
+@dataclass(frozen=True)
+class _Firing:
+    element: Any
+    trigger: MathTree
+    time: float | None  # if the trigger is the time reaching a positive number
+    values: dict[str, MathTree]  # by key, as SBML assigns them
+
+
+def event_lines(symbols: Symbols) -> Iterator[str]:
+    """Lines run in the order written, each on the state that the last one left.
+
+    So where another event could come first, values from the time of the trigger are put aside before any fires.
+    """
+    firings = _in_order(symbols, [_firing(symbols, event) for event in symbols.model.getListOfEvents() if _acts(event)])
+    starts_false = [
+        f.time is None and f.element.getLevel() > 2 and not f.element.getTrigger().getInitialValue() for f in firings
+    ]
+    started = symbols.fresh("started")
+    if any(starts_false):  # a trigger that holds from the start then turns true
+        yield from (f"{started} = 0", f"at 0: {started} = 1")
+    lines = []
+    for position, firing in enumerate(firings):
+        trigger = ("and", (">", started, 0.0), firing.trigger) if starts_false[position] else firing.trigger
+        head = f"when {written(trigger)}" if firing.time is None else f"at {written(firing.time)}"
+        values = firing.values
+        rivals = [
+            other for other in firings[:position] if None in (firing.time, other.time) or other.time == firing.time
+        ]
+        if firing.element.getUseValuesFromTriggerTime() and _may_read(symbols, list(values.values()), rivals):
+            kept = {key: symbols.fresh(f"{symbols.names[key]}_next") for key in values}
+            yield from (f"{name} = 0" for name in kept.values())
+            yield f"{head}: {', '.join(f'{kept[key]} = {written(value)}' for key, value in values.items())}"
+            values = dict(kept)
+        amounts = {symbols.names[key]: symbols.as_amount(key, value, firing.element) for key, value in values.items()}
+        may_lapse = firing.element.getLevel() > 2 and not firing.element.getTrigger().getPersistent()
+        if may_lapse and _may_read(symbols, [firing.trigger], rivals):
+            raise unsupported(firing.element, "is not persistent, and another event at the same time could cancel it")
+        lines.append(f"{head}: {', '.join(f'{name} = {written(amount)}' for name, amount in amounts.items())}")
+    yield from lines
+
+
+def _acts(event: Any) -> bool:
+    return event.isSetTrigger() and event.getTrigger().isSetMath() and bool(assignments_of(event))
+
+
+def _firing(symbols: Symbols, event: Any) -> _Firing:
+    trigger = as_truth(symbols.read(event, event.getTrigger().getMath()))
+    values = {assignment.getVariable(): symbols.formula(assignment) for assignment in assignments_of(event)}
+    match trigger:
+        case (">=" | ">" | "==", "t", float(time)) | ("<=" | "<" | "==", float(time), "t") if 0 < time < float("inf"):
+            return _Firing(event, trigger, time, values)
+    return _Firing(event, trigger, None, values)
+
+
+def _may_read(symbols: Symbols, formulas: list[MathTree], firings: list[_Firing]) -> bool:
+    """Whether the formulas read anything that these events set, through assignment rules too."""
+    changed = {symbols.names[key] for firing in firings for key in firing.values}
+    rules = {symbols.names[key]: key for key in symbols.rules}
+    read: set[str] = set()
+    queue = list(formulas) if changed else []
+    while queue:
+        new = names_in(queue.pop()) - read
+        read |= new
+        queue += [symbols.assigned(rules[name], symbols.rules[rules[name]]) for name in new & rules.keys()]
+    return not read.isdisjoint(changed)
+
+
+def _in_order(symbols: Symbols, firings: list[_Firing]) -> list[_Firing]:
+    """Priorities are an order of lines, if they are different numbers and no event can set off another."""
+    ranked = [f for f in firings if f.element.isSetPriority() and f.element.getPriority().isSetMath()]
+    if len(ranked) < 2:
+        return firings
+    priorities = [symbols.formula(firing.element.getPriority()) for firing in ranked]
+    are_numbers = all(isinstance(priority, float) for priority in priorities)
+    if (
+        not are_numbers
+        or len(set(priorities)) < len(ranked)
+        or _may_read(symbols, [f.trigger for f in firings], firings)
+    ):
+        raise unsupported(ranked[0].element, "has a priority that no fixed order of the events can express")
+    order = sorted(range(len(ranked)), key=priorities.__getitem__, reverse=True)
+    return [*(ranked[index] for index in order), *(firing for firing in firings if firing not in ranked)]
