@@ -11,7 +11,18 @@ import tempfile
 
 from .measuring import ROOT, Row, Skipped
 
-GROUPS = ("moments", "odes", "conditions", "gillespie", "sweeps", "commands", "sizes", "kernels", "coverage")
+GROUPS = (
+    "moments",
+    "odes",
+    "published",
+    "conditions",
+    "gillespie",
+    "sweeps",
+    "commands",
+    "sizes",
+    "kernels",
+    "coverage",
+)
 HEADER = Row("Feature", "Sojourn", "Peer", "Ratio", "Target", "Accuracy", "Peak memory")
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2"}
 
@@ -39,7 +50,7 @@ def main():
     parser.add_argument("only", nargs="*", help=f"groups, or GROUP:CASE; from {', '.join(GROUPS)}")
     parser.add_argument("--quick", action="store_true", help="small samples, and no peer that takes minutes")
     parser.add_argument("--avx2", action="store_true", help="hold Sojourn's kernels to AVX2")
-    parser.add_argument("--data", default=ROOT.parent / "shared/reference", help="the division, cd44 and lineage data")
+    parser.add_argument("--data", default=ROOT.parent / "shared/reference", help="the folder of reference data")
     parser.add_argument("--case", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.case:

@@ -1,5 +1,6 @@
 """Published SBML models beside libRoadRunner: speed at equal accuracy, and failures over the whole of their bounds."""
 
+import contextlib
 import functools
 import warnings
 from dataclasses import dataclass
@@ -21,7 +22,7 @@ AGREEMENT = 1e-3  # of a curve's height
 
 @dataclass
 class Problem:
-    """A model in the condition that has most readings, with the estimated parameters that the model itself has."""
+    """A model in the condition with most inputs switched on, and those of its own parameters that are estimated."""
 
     name: str
     path: Path
@@ -38,7 +39,8 @@ class Problem:
         path = next(folder.glob("*.xml"))
         model, readings = sojourn.load(path), table("easurement")
         parameters = table("arameters").set_index("parameterId")
-        condition = table("ondition").set_index("conditionId").loc[readings["simulationConditionId"].mode()[0]]
+        conditions = table("ondition").set_index("conditionId")
+        condition = conditions.loc[(conditions.apply(pd.to_numeric, errors="coerce") > 0).sum(axis=1).idxmax()]
         nominal = parameters["nominalValue"].to_dict()
         given = nominal | {name: nominal.get(value, value) for name, value in condition.dropna().items()}
         settings = {name: float(value) for name, value in given.items() if name in model.fixed}
@@ -63,10 +65,10 @@ class Problem:
             )
 
     def ours(self, vectors, tolerance):
-        """As (vectors, times, observables). One vector may be given alone."""
+        """As (vectors, times, species). One vector may be given alone."""
         params = dict(zip(self.table.index, vectors.T, strict=True))
         found = self.settled.solve(self.times, params, tolerance=tolerance, workers=1)
-        return np.stack([found[name] for name in self.model.observables], axis=-1)
+        return np.stack([found[name] for name in self.model.species], axis=-1)
 
     @functools.cached_property
     def settled(self):
@@ -79,28 +81,39 @@ class Peer:
         roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
         self.problem = problem
         self.runner = roadrunner.RoadRunner(str(problem.path))
-        self.runner.timeCourseSelections = list(problem.model.observables)
+        for name in problem.settings.keys() & set(self.runner.getInitialAssignmentIds()):
+            self.runner.removeInitialAssignment(name)
+        self.runner.timeCourseSelections = list(problem.model.species)
         self.runner.integrator.maximum_num_steps = 1_000_000
-        names = self.runner.model.getGlobalParameterIds()
-        for name, value in problem.settings.items():
-            self.runner[name] = value
-        self.places = np.array([names.index(name) for name in problem.table.index], np.int32)
-        self.reset = roadrunner.SelectionRecord
 
-    def solve(self, vectors, tolerance):
-        """NaN where it fails. A reset works out the initial assignments again, with the new values."""
-        runner, kinds = self.runner, self.reset
-        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = tolerance, 1e-6 * tolerance
-        results = np.full((len(vectors), len(self.problem.times), len(self.problem.model.observables)), np.nan)
-        for index, vector in enumerate(vectors):
-            runner.model.setGlobalParameterValues(self.places, np.ascontiguousarray(vector))
-            runner.reset(
-                kinds.TIME | kinds.FLOATING | kinds.RATE | kinds.BOUNDARY | kinds.DEPENDENT_INITIAL_GLOBAL_PARAMETER
+    def starts(self, vectors):
+        """Every constant and initial amount. They are worked out before the clock starts, in the peer's favour."""
+        model = self.runner.model
+        rules = self.runner.getAssignmentRuleIds()
+        free = np.array([i for i, name in enumerate(model.getGlobalParameterIds()) if name not in rules], np.int32)
+        species = np.array([i for i, name in enumerate(model.getFloatingSpeciesIds()) if name not in rules], np.int32)
+        found = []
+        for vector in vectors:
+            values = self.problem.settings | dict(zip(self.problem.table.index, vector, strict=True))
+            for name in values.keys() - set(rules):
+                model[f"init({name})"] = values[name]
+            self.runner.resetAll()
+            found.append(
+                (free, model.getGlobalParameterValues(free), (species, model.getFloatingSpeciesAmounts(species)))
             )
-            try:
+        return found
+
+    def solve(self, starts, tolerance):
+        """NaN where it fails."""
+        runner, model = self.runner, self.runner.model
+        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = tolerance, 1e-6 * tolerance
+        results = np.full((len(starts), len(self.problem.times), len(self.problem.model.species)), np.nan)
+        for index, (places, constants, state) in enumerate(starts):
+            runner.reset()
+            model.setGlobalParameterValues(places, constants)
+            model.setFloatingSpeciesAmounts(*state)
+            with contextlib.suppress(RuntimeError):
                 results[index] = runner.simulate(times=self.problem.times)
-            except RuntimeError:
-                continue
         return results
 
 
@@ -119,9 +132,11 @@ def problems():
 def compare_speed(problem):
     """Our time in a batch and alone, the peer's, and the accuracy."""
     other, vectors = Peer(problem), problem.scattered(BATCH)
+    vectors = vectors[np.isfinite(other.solve(other.starts(vectors), PEER_TOLERANCE)).all(axis=(1, 2))]  # some blow up
     few = vectors[:COMPARED]
-    exact = other.solve(few, 1e-12)
-    theirs, solved = best(lambda: other.solve(few, PEER_TOLERANCE))
+    starts = other.starts(few)
+    exact = other.solve(starts, 1e-11)
+    theirs, solved = best(lambda: other.solve(starts, PEER_TOLERANCE))
     wanted = errors(solved, exact).max()
     for tolerance in TOLERANCES:
         error = errors(problem.ours(few, tolerance), exact).max()
@@ -130,7 +145,12 @@ def compare_speed(problem):
     batch, _ = best(lambda: problem.ours(vectors, tolerance))
     sets = [dict(zip(problem.table.index, vector.tolist(), strict=True)) for vector in few]
     single, _ = best(lambda: [problem.settled.solve(problem.times, params, tolerance=tolerance) for params in sets])
-    return batch / BATCH, single / COMPARED, theirs / COMPARED, f"{error:.0e} at {tolerance:.0e}; the peer {wanted:.0e}"
+    return (
+        batch / len(vectors),
+        single / COMPARED,
+        theirs / COMPARED,
+        f"{error:.0e} at {tolerance:.0e}; the peer {wanted:.0e}",
+    )
 
 
 def speed():
@@ -150,10 +170,10 @@ def bounds():
     warnings.simplefilter("ignore", sojourn.SojournWarning)
     for problem in problems():
         other, vectors = Peer(problem), problem.drawn(100 if is_quick() else 1000)
-        ours, theirs = problem.ours(vectors, PEER_TOLERANCE), other.solve(vectors, PEER_TOLERANCE)
+        ours, theirs = problem.ours(vectors, PEER_TOLERANCE), other.solve(other.starts(vectors), PEER_TOLERANCE)
         failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
         differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
-        exact = other.solve(vectors[differ], 1e-11)
+        exact = other.solve(other.starts(vectors[differ]), 1e-11)
         wrong = [int((errors(found[differ], exact) > AGREEMENT).sum()) for found in (ours, theirs)]
         yield Row(
             f"{problem.name}, failures in {len(vectors):,} draws",

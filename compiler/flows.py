@@ -11,10 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from . import graph
-from .graph import Value, apply, state
+from .graph import Value, state
 from .hidden import MAX_JUMPS, HiddenLayer
 from .language.diagnostics import ModelError
-from .network import Channel
+from .network import Channel, Counts
+
+_Draws = Iterator[tuple[Value, tuple[tuple[int, int], ...], Counter[int]]]  # a rate, its factors, and counts by state
 
 
 @dataclass(frozen=True)
@@ -74,30 +76,36 @@ def counters(layer: HiddenLayer) -> Counters:
     return Counters(labels, of_state, tuple(flows))
 
 
-def _interaction(
-    layer: HiddenLayer, of_state: dict[int, int], channel: Channel
-) -> Iterator[tuple[Value, tuple[tuple[int, int], ...], Counter[int]]]:
+def _interaction(layer: HiddenLayer, of_state: dict[int, int], channel: Channel) -> _Draws:
     """One flow for each way to draw the consumed individuals from their stages, and to place the new ones."""
     reactants, products = channel.reactants, channel.products
-    consumed = [(s, k) for s, count in reactants.items() for k in range(count - products.get(s, 0))]
-    catalysts = [(s, k) for s, count in reactants.items() for k in range(max(0, count - products.get(s, 0)), count)]
+    consumed = {s: count - products.get(s, 0) for s, count in reactants.items() if count > products.get(s, 0)}
     new = {s: count - reactants.get(s, 0) for s, count in products.items() if count > reactants.get(s, 0)}
-    for drawn in itertools.product(*(layer.pools[s].states for s, _ in consumed)):
-        picks = [(of_state.get(hidden, layer.owner[hidden]), drawn[:i].count(hidden)) for i, hidden in enumerate(drawn)]
-        if channel.rate is not None:
-            orderings = float(math.prod(map(math.factorial, reactants.values())))
-            rate = channel.rate / orderings
-            factors = (*picks, *catalysts)
-        else:
-            assert channel.propensity is not None
-            rate = channel.propensity
-            staged = [(pick, whole) for pick, whole in zip(picks, consumed, strict=True) if pick[0] != whole[0]]
-            if any(less for _, (_, less) in staged):
-                problem = "A free-form propensity cannot consume two individuals of one species that has stages."
-                raise ModelError(channel.span, problem, "Use mass action for this reaction.")
-            for (part, _), (whole, _) in staged:
-                rate = apply("mul", rate, graph.share(state(part), state(whole)))
-            factors = ()
+    draws = _mass_action_draws if channel.propensity is None else _free_form_draws
+    for rate, factors, drawn in draws(layer, of_state, channel, consumed):
         for born, chance in layer.births(new, channel):
             born.subtract(drawn)
             yield rate * chance, factors, born
+
+
+def _mass_action_draws(layer: HiddenLayer, of_state: dict[int, int], channel: Channel, consumed: Counts) -> _Draws:
+    assert channel.rate is not None
+    catalysts = [(s, k) for s, count in channel.reactants.items() for k in range(consumed.get(s, 0), count)]
+    rate = channel.rate / float(math.prod(map(math.factorial, channel.reactants.values())))
+    for drawn in itertools.product(*(layer.pools[s].states for s, count in consumed.items() for _ in range(count))):
+        picks = [(of_state.get(hidden, layer.owner[hidden]), drawn[:i].count(hidden)) for i, hidden in enumerate(drawn)]
+        yield rate, (*picks, *catalysts), Counter(drawn)
+
+
+def _free_form_draws(layer: HiddenLayer, of_state: dict[int, int], channel: Channel, consumed: Counts) -> _Draws:
+    assert channel.propensity is not None
+    if any(count > 1 and len(layer.pools[s].states) > 1 for s, count in consumed.items()):
+        problem = "A free-form propensity cannot consume two individuals of one species that has stages."
+        raise ModelError(channel.span, problem, "Use mass action for this reaction.")
+    for drawn in itertools.product(*(layer.pools[s].states for s in consumed)):
+        shares = [graph.share(state(of_state[s]), state(layer.owner[s])) for s in drawn if s in of_state]
+        yield (
+            graph.fold("mul", [channel.propensity, *shares]),
+            (),
+            Counter(dict(zip(drawn, consumed.values(), strict=True))),
+        )

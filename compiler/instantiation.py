@@ -246,11 +246,11 @@ class _Instantiation:
         names = list(self.index)
         written = (syntax.written_side({names[s]: n for s, n in side.items()}) for side in sides)
         make = functools.partial(Channel, reaction.label or " -> ".join(written), reaction.span, *sides)
-        order = sum(sides[0].values())
-        if order > MAX_REACTANTS:
-            raise ModelError(reaction.span, f"A reaction may have at most {MAX_REACTANTS} reactants.")
         if isinstance(law, Call) and law.function == "propensity":
             return make(propensity=self.value(law.arguments[0]))
+        order = sum(sides[0].values())
+        if order > MAX_REACTANTS:
+            raise ModelError(reaction.span, f"A mass-action reaction may have at most {MAX_REACTANTS} reactants.")
         return make(rate=self.rate(law)) if order > 1 else make(clock=self.clock(law))
 
     def rate(self, rate: Expression) -> Value:

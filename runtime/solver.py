@@ -11,6 +11,7 @@ import numpy as np
 from ..base.errors import SojournError
 from . import parts
 from .cache import MachineCode
+from .control import step_control
 from .layout import LANES, ROW_BYTES, Packed, address, flattened
 from .memory import require_memory
 from .native.plan import Parts, Plan, Score, Status
@@ -115,9 +116,8 @@ class _Driver:
             magnified_starts=magnified_starts,
             magnified=magnified,
             magnified_count=len(program.magnified),
-            # Nonlinear dynamics can amplify local errors, so they are held tighter than the accuracy asked for.
-            tolerance=tolerance / 10 if program.floor_follows_state else tolerance,
-            steps_worth_a_switch=min(100 + 8 * self.sizes.states, 4000),
+            tolerance=tolerance,
+            control=step_control(program, tolerance, elimination),
             first_times=schedule.first_times,
             first_reading=schedule.first_reading,
             settings=settings,

@@ -2,12 +2,13 @@
 
 import heapq
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..base.errors import SojournError
-from .native.plan import Elimination
+from .native.plan import END_OF_LIST, Elimination
 from .program import Jacobian
 
 MAX_UPDATES = 20_000_000
@@ -22,12 +23,12 @@ def plan_elimination(jacobian: Jacobian, size: int, width: int) -> tuple[Elimina
     columns: list[set[int]] = [set() for _ in range(size)]
     for row, column in jacobian.entries:
         columns[column].add(row)
-    above: list[list[int]] = [[] for _ in range(size)]
+    order = []
     pivots = []
-    scaled: list[int] = []
+    multipliers: list[int] = []
     updates: list[Product] = []
-    forward: list[Product] = []
-    back: list[Product] = []
+    lower: dict[int, list[int]] = defaultdict(list)  # the columns of each row
+    upper: dict[int, list[int]] = {}
     for pivot, below, beside in _markowitz_order(columns):
         for row, column in itertools.product(below, beside):
             if (row, column) not in slot:
@@ -38,17 +39,27 @@ def plan_elimination(jacobian: Jacobian, size: int, width: int) -> tuple[Elimina
                 f"The equations are stiff, and {size:,} of them are too densely coupled for the implicit method. "
                 "Narrow the range of the rates, or use fewer stages."
             )
-        for column in beside:
-            above[column].append(pivot)
-        scaled += [slot[row, pivot] for row in (*above[pivot], *below)]
-        pivots.append((width * pivot, len(scaled), len(updates)))
-        forward += [(row, slot[row, pivot], pivot) for row in below]
-        back += [(row, slot[row, pivot], pivot) for row in above[pivot]]
-    substitutions = _interleaved([*forward, *reversed(back)])
+        for row in below:
+            lower[row].append(pivot)
+        upper[pivot] = beside
+        multipliers += [slot[row, pivot] for row in below]
+        pivots.append((width * pivot, len(multipliers), len(updates)))
+        order.append(pivot)
+    forward = _by_depth({row: lower[row] for row in order if row in lower})
+    back = _by_depth({row: upper[row] for row in reversed(order)})
+    read: dict[int, list[int]] = defaultdict(list)  # a slope's row has the slopes of the Jacobian's own entries
+    for row, column in jacobian.entries if width == 2 else ():
+        read[row].append(column)
+    sums: list[int] = []
+    places = []
+    for rows, part in ((forward, 0), (back, 0), (list(read.items()), 1)):
+        for row, terms in rows:
+            sums += [width * row + part, *(width * column for column in terms), END_OF_LIST]
+            places += [width * slot[row, column] + part for column in terms]
+        sums.append(END_OF_LIST)
     entries = _rows([(place, row, column) for (row, column), place in jacobian.entries.items()], width)
-    couplings = entries[:, [1, 0, 2]] + (1, 1, 0) if width == 2 else entries[:0]
     chain = _rows(jacobian.chain, width)
-    if width == 2:  # a slope's row also holds the slopes of the entries, and a product has the product rule
+    if width == 2:  # by the product rule
         entries = np.concatenate([entries, np.add(entries, (0, 1, 1)), np.add(entries, (1, 1, 0))])
         chain = (chain[:, None] + [(0, 0, 0), (1, 1, 0), (1, 0, 1)]).reshape(-1, 3)
     elimination = Elimination(
@@ -59,31 +70,25 @@ def plan_elimination(jacobian: Jacobian, size: int, width: int) -> tuple[Elimina
         chain_count=len(chain),
         chain=chain,
         pivots=pivots,
-        columns=width * np.array(scaled, int),
+        multipliers=width * np.array(multipliers, int),
         updates=_rows(updates, width),
-        substitution_count=len(substitutions),
-        substitutions=_rows(substitutions, width),
-        coupling_count=len(couplings),
-        couplings=couplings,
+        factor_count=len(places),
+        factor_places=places,
+        sums=sums,
     )
-    return elimination, width * next(fill)
+    return elimination, width * next(fill) + len(places)
 
 
 def _rows(products: Sequence[Product], width: int) -> np.ndarray:
     return width * np.array(products, int).reshape(-1, 3)
 
 
-def _interleaved(substitutions: list[Product]) -> list[Product]:
-    """In an order with the same result, in which neighbours seldom wait for each other."""
-    written: dict[int, int] = {}  # by row, the last turn that changed it
-    read: dict[int, int] = {}
-    turns = []
-    for target, _, source in substitutions:
-        turn = 1 + max(written.get(target, 0), written.get(source, 0), read.get(target, 0))
-        written[target] = turn
-        read[source] = max(turn, read.get(source, 0))
-        turns.append(turn)
-    return [substitutions[index] for index in np.argsort(turns, kind="stable")]
+def _by_depth(columns_of: dict[int, list[int]]) -> list[tuple[int, list[int]]]:
+    """Each row still after those that it reads, but so that a sum seldom waits for the one just before it."""
+    depth: dict[int, int] = defaultdict(int)
+    for row, columns in columns_of.items():
+        depth[row] = 1 + max((depth[column] for column in columns), default=0)
+    return [(row, sorted(columns_of[row], key=depth.__getitem__)) for row in sorted(columns_of, key=depth.__getitem__)]
 
 
 def _markowitz_order(columns: list[set[int]]) -> Iterator[tuple[int, list[int], list[int]]]:

@@ -1,7 +1,9 @@
 """Users' parameter values, checked and laid out as the inputs of a program."""
 
+import functools
+import math
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -54,19 +56,36 @@ def bind(definition: Definition, params: Params) -> Binding:
     """Lists give one set of parameters for each entry."""
     if params is not None and not hasattr(params, "items"):
         raise SojournError('Give parameters by name, as in params={"k": 0.3}.')
+    given = {} if params is None else dict(params.items())
+    shaping, values = _split(definition, tuple(given))
     constants: dict[str, Value] = {}
-    columns = {}
-    for name, value in () if params is None else params.items():
+    for name in shaping:
+        number = numbers(name, given[name])
+        if number.ndim == 0:
+            constants[name] = float(number)
+            del given[name]
+    inputs, is_batch = _table(given)
+    return Binding(constants | as_inputs(given) if shaping else values, inputs, is_batch)
+
+
+@functools.lru_cache(maxsize=256)
+def _split(definition: Definition, names: tuple[str, ...]) -> tuple[list[str], dict[str, Value]]:
+    """Those that shape the equations, and all as inputs. A loop of single solves asks for the same names each time."""
+    for name in names:
         check_settable(definition, name)
-        array = numbers(name, value)
-        if name in definition.structural and array.ndim == 0:
-            constants[name] = float(array)
-        else:
-            columns[name] = array
-    lengths = {len(array) for array in columns.values() if array.ndim}
+    return [name for name in names if name in definition.structural], as_inputs(names)
+
+
+def _table(given: Mapping[str, ArrayLike]) -> tuple[np.ndarray, bool]:
+    """As (sets, inputs), and whether any value was a list."""
+    plain: list[Any] = list(given.values())
+    if all(isinstance(value, (float, int)) for value in plain) and all(map(math.isfinite, plain)):
+        return np.array([plain], float), False
+    columns = [numbers(name, value) for name, value in given.items()]
+    lengths = {len(array) for array in columns if array.ndim}
     if len(lengths) > 1:
         raise SojournError(f"The lists of parameter values differ in length: {min(lengths)} and {max(lengths)}.")
     inputs = np.empty((max(lengths, default=1), len(columns)))
-    for column, array in enumerate(columns.values()):
+    for column, array in enumerate(columns):
         inputs[:, column] = array
-    return Binding(constants | as_inputs(columns), inputs, bool(lengths))
+    return inputs, bool(lengths)

@@ -39,8 +39,9 @@ class _LanesPrinter(StrPrinter):
         return f"({'*'.join([self.parenthesize(base, PRECEDENCE['Mul'])] * int(exponent))})"
 
 
-def rhs_source(kinds: Sequence[Kind], *, is_jacobian: bool) -> str:
-    bodies = list(map(derive_partials if is_jacobian else derive, kinds))
+def rhs_source(kinds: Sequence[Kind | None], *, is_jacobian: bool) -> str:
+    """None stands for the loop that sums each row's linear terms."""
+    bodies = [kind and (derive_partials if is_jacobian else derive)(kind) for kind in kinds]
     code = _LanesPrinter().doprint
     return render("rhs.py.jinja", functions=_FUNCTIONS, bodies=bodies, code=code, is_jacobian=is_jacobian)
 

@@ -12,7 +12,7 @@ from ..network import Event
 from ..placement import placement
 from .formulas import RowTerm, formula_equations
 from .kinds import Equations
-from .products import Factors, gathered
+from .products import gathered
 
 FLOOR = 1e-5  # as a share of the smallest amount
 
@@ -26,7 +26,7 @@ def rate_equations(layer: HiddenLayer) -> Equations:
     values = gathered([*fluxes, *network.derivatives.values()])
     added: list[RowTerm] = []
     for flow, (_, factors) in zip(system.flows, values, strict=False):
-        added += [(row, _unshared(factors).times(float(count))) for row, count in flow.change.items()]
+        added += [(row, factors.times(float(count))) for row, count in flow.change.items()]
     assigned = [(row, value) for row, (value, _) in zip(network.derivatives, values[len(fluxes) :], strict=True)]
     events = [
         dataclasses.replace(event, condition=taps.as_empty(event.condition), changes=means_after(layer, system, event))
@@ -35,18 +35,6 @@ def rate_equations(layer: HiddenLayer) -> Equations:
     initial = initial_means(layer, system, placement(layer))
     equations = formula_equations(network, system.labels, initial, events, added, assigned)
     return dataclasses.replace(equations, floor=FLOOR, floor_follows_state=True, magnified=magnified_groups(network))
-
-
-def _unshared(factors: Factors) -> Factors:
-    """A product of two species costs less to work out for each row than to store."""
-    varying = factors.varying
-    if isinstance(varying, Node) and varying.op == "mul" and all(map(_is_state, varying.arguments)):
-        return factors._replace(varying=apply("mul", *varying.arguments))
-    return factors
-
-
-def _is_state(value: Value) -> bool:
-    return isinstance(value, Node) and value.op == "state"
 
 
 class _Taps:

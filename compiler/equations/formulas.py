@@ -1,7 +1,7 @@
 """Terms of a right-hand side -> loops. Terms of one shape share a loop, so source does not grow with the network."""
 
 import dataclasses
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +9,7 @@ from .. import graph
 from ..graph import STEADY, Node, Value
 from ..network import Event, Network
 from ..switches import Latches
-from .kinds import CLEAR, LAST_PHASE, Equations, Expectation, Formula, Loops, Shape
+from .kinds import CLEAR, LAST_PHASE, LINEAR, Equations, Expectation, Formula, Loops, Shape
 
 MAX_SHAPE = 24  # operations; a larger formula is cut into stored parts
 RowTerm = tuple[int, Value]
@@ -60,7 +60,7 @@ def _loops(size: int, first_held: int, added: Sequence[RowTerm], assigned: Seque
     branches = {node.arguments[1] for node in nodes if node.op == "only_if"}
     loops: Loops = {CLEAR: [(row,) for row in range(size) if row not in direct]}
     if added:  # present even when empty, so that a step count of one makes no other kernel
-        loops |= {Formula(LAST_PHASE, "add", shape): [] for shape in ("c", ("mul", "c", "y"))}
+        loops |= {kind: [] for kind in (Formula(LAST_PHASE, "add", "c"), *LINEAR)}
     parts: dict[Any, tuple[Shape, tuple[Any, ...], int, int]] = {}  # shape, columns, operations, phase
 
     def part(value: Value) -> tuple[Shape, tuple[Any, ...], int, int]:
@@ -85,4 +85,18 @@ def _loops(size: int, first_held: int, added: Sequence[RowTerm], assigned: Seque
     for row, value in added:
         shape, flat, _, _ = part(value)
         loops.setdefault(Formula(LAST_PHASE, "add", shape), []).append((row, *flat))
+    if added:
+        loops[LINEAR[0]] = _merged(loops[LINEAR[0]])
     return loops
+
+
+def _merged(entries: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    """One term for each pair of rows, such as all the ways out of a species."""
+    weights: dict[tuple[int, int], Value] = defaultdict(float)
+    merged = []
+    for row, weight, source in entries:
+        if graph.level(weight) == STEADY:
+            weights[row, source] += weight
+        else:
+            merged.append((row, weight, source))
+    return merged + [(row, weight, source) for (row, source), weight in weights.items()]

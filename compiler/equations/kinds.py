@@ -100,6 +100,8 @@ FIRST_PHASE = 0
 LAST_PHASE = 1_000_000
 ZERO = ("zero",)
 CLEAR = Formula(FIRST_PHASE, "set", ZERO)
+# Most terms of a network are one of these. The kernel adds them up row by row, in place of clearing the row.
+LINEAR = (Formula(LAST_PHASE, "add", ("mul", "c", "y")), Formula(LAST_PHASE, "add", ("mul", "c", "v")))
 
 
 @dataclass(frozen=True)

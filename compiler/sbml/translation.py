@@ -12,7 +12,7 @@ from .symbols import Symbols
 from .trees import MathTree, written
 
 _HEADING = "# Converted from SBML. Species are amounts. To estimate a parameter k, add a line 'k ~ uniform(0, 1)'."
-MAX_COUNT = 100  # of a species in a reaction
+MAX_COUNT = 999_999_999  # of a species in a reaction
 
 
 class Translation:
@@ -76,11 +76,11 @@ class Translation:
         return f"{label}{left} -> {right} @ {law_text(law, sides[0], self._numbers)}"
 
     def _observe_lines(self) -> list[str]:
-        """The species, and what else has a rate rule. Failing those, whatever changes, or has a value at all."""
+        """The species, and what else has a rate rule. Failing those, whatever changes, or else every constant."""
         symbols = self.symbols
         keys = [key for key in symbols.elements if key in symbols.species or key in symbols.rates]
         keys = keys or [key for key in symbols.elements if key in symbols.varying]
-        keys = keys or [key for key in symbols.elements if symbols.names[key] in self._constants]
+        keys = keys or [key for key in symbols.elements if symbols.start(key) is not None]
         if keys == symbols.states and not self._concentrations:
             return []
         lines = []

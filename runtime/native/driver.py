@@ -178,9 +178,11 @@ def note_status(plan: Any, work: Any, lane: int, is_finite: bool) -> None:
 @spliced
 def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) -> None:
     outputs = at(work, plan.regions.outputs)
-    zeros = work[plan.regions.status] * 0.0
-    for row in range(stride):
-        zeros += outputs[row] * 0.0  # NaN in a lane with any output that is not finite
+    # An output of an ODE may be 0 / 0 at some time, as a share of nothing is, and the solution still be sound.
+    checked, count = (at(work, plan.regions.state), plan.sizes.states) if plan.parts.set_floors else (outputs, stride)
+    zeros = splat(0.0)
+    for row in range(count):
+        zeros += checked[row] * 0.0  # NaN in a lane with any number that is not finite
     work[plan.regions.residuals] = zeros
     for lane in range(lanes):
         read_lane(outputs, lane, at(results, as_words(at(work, plan.regions.lane_tasks))[lane] * stride), stride)

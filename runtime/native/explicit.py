@@ -3,7 +3,7 @@
 from typing import Any
 
 from .access import LEAST_BITS, NOT_FINITE, derivative, excess, fail, floor_of
-from .lanes import any_lane, as_bits, larger, smaller, splat, sqrt, weighted
+from .lanes import any_lane, as_bits, larger, splat, weighted
 from .plan import MAX_STEPS
 from .pointers import at, inlined
 from .stepping import Method, stepper
@@ -14,7 +14,6 @@ A2, A3, A4, A5, A6, A7 = EXPLICIT_STAGES
 C2, C3, C4, C5 = (sum(row) for row in EXPLICIT_STAGES[:4])
 D2, D3, D4 = EXPLICIT_DENSE
 LAST_GAP = tuple(b - a for a, b in zip((*A6, 0.0), A7, strict=True))
-STIFFNESS_INTERVAL = 8  # steps between tests
 
 
 @inlined
@@ -62,7 +61,7 @@ def keep_powers(plan: Any, work: Any, h: Any, y: Any, u: Any, slopes: Any) -> No
 
 @inlined
 def leaving(
-    plan: Any, work: Any, steps: int, steps_to_come: Any, y: Any, slopes: Any, accepted: Any, stalled: Any
+    plan: Any, work: Any, steps: int, h: Any, to_go: Any, y: Any, slopes: Any, accepted: Any, stalled: Any
 ) -> Any:
     """Lanes whose step is near the edge of stability or, at a tight tolerance, far nearer than accuracy would put it.
 
@@ -72,9 +71,8 @@ def leaving(
     n = plan.sizes.states
     k, stride = slopes
     is_stalled = stalled > 0.0
-    if steps % STIFFNESS_INTERVAL and not any_lane(is_stalled):
-        return is_stalled
-    is_dear = accepted & (steps_to_come > plan.steps_worth_a_switch) & (splat(steps % STIFFNESS_INTERVAL) == 0.0)
+    is_tested = splat(steps % plan.control.steps_between_tests) == 0.0
+    is_dear = accepted & is_tested & (to_go > h * plan.control.steps_worth_a_change)
     if not any_lane(is_dear | is_stalled):
         return is_stalled
     slope_gap = state_gap = size = splat(0.0)
@@ -84,8 +82,8 @@ def leaving(
         state_gap += weight * abs(weighted(LAST_GAP, at(k, i), stride))
         size += abs(y[i])
     fail(plan, work, is_stalled & ~(size < 1e100), NOT_FINITE)
-    is_held = slope_gap > smaller(112.0 * sqrt(sqrt(splat(plan.tolerance))), 2.0) * state_gap
-    is_hopeless = (splat(steps) > MAX_STEPS / 100) & (steps_to_come > MAX_STEPS)  # whatever the estimate says
+    is_held = slope_gap > plan.control.stiff_step * state_gap
+    is_hopeless = (splat(steps) > MAX_STEPS / 100) & (to_go > h * MAX_STEPS)  # whatever the estimate says
     return is_stalled | (is_dear & (is_held | is_hopeless))
 
 

@@ -27,6 +27,7 @@ MAX_STEPS_TO_SETTLE = 100_000
 MAX_ROUNDS = 1_000  # of events that set each other off, and of switches with no time between them
 HORIZON = 1e30  # stands for an infinite time
 SAME_TIME = 1e-12  # times that differ by this share are one time: 0.1 + 0.2 is 0.3
+END_OF_LIST = -1  # in a table; unlike a count, it keeps LLVM from unrolling a loop that is nearly always short
 
 REASONS = {
     Status.INVALID: "a rate, an initial value or an event's time is outside its range",
@@ -55,6 +56,15 @@ class Parts(NamedTuple):
     weigh_rounding: int = 0
 
 
+class Control(NamedTuple):
+    explicit_tolerance: float
+    implicit_tolerance: float
+    stiff_step: float  # h |J| above which the explicit method is left
+    mild_step: float  # h |J| below which the implicit method is left
+    steps_worth_a_change: float  # explicit steps that cost as much as finishing with the implicit method
+    steps_between_tests: int  # of the explicit method for stiffness
+
+
 class Plan(NamedTuple):
     """One program on one schedule. Each lane has its own vector of inputs and its own condition."""
 
@@ -79,7 +89,7 @@ class Plan(NamedTuple):
     magnified: Integers  # groups of values
     magnified_count: int
     tolerance: float
-    steps_worth_a_switch: float  # explicit steps that cost as much as finishing with the implicit method
+    control: Control
     # What the conditions share, and then a row for each. `Schedule` explains them.
     first_times: Integers
     first_reading: Integers
@@ -124,10 +134,11 @@ class Elimination(NamedTuple):
     entries: Integers  # (place in the matrix, row, column)
     chain_count: int
     chain: Integers  # products within the matrix
-    pivots: Integers  # in order of elimination: (row, end of its column, end of its updates)
-    columns: Integers  # the places off the diagonal in each pivot's column
+    pivots: Integers  # in order of elimination: (row, end of its multipliers, end of its updates)
+    multipliers: Integers  # the places below each pivot
     updates: Integers  # products within the matrix
-    substitution_count: int
-    substitutions: Integers  # products of the matrix and a vector: forward, then back
-    coupling_count: int
-    couplings: Integers  # the same, from the solved values to the slopes
+    factor_count: int
+    factor_places: Integers  # in the matrix; they are copied to its end, in the order in which a solve reads them
+    # Three lists: forward, back, and from the solved values to the slopes. Each sum in them is a row, and a list of the
+    # rows that it loses, each times the next factor.
+    sums: Integers

@@ -40,7 +40,7 @@ class Method(NamedTuple):
     is_implicit: bool
     attempt: Callable[..., Any]  # fills the new state and its slope, and gives the worst `excess`
     keep_powers: Callable[..., None]  # for dense output
-    leaving: Callable[..., Any]  # the lanes that need no more steps of this method
+    leaving: Callable[..., Any]  # the lanes that should go on with the other method
 
 
 @spliced
@@ -123,6 +123,7 @@ def stepper(method: Method) -> Any:
         k = at(work, regions.slopes)
         stride = plan.sizes.states
         h = first_step(plan, work, is_own, k)
+        tolerance = plan.control.implicit_tolerance if is_implicit else plan.control.explicit_tolerance
         clock = splat(0.0)
         stalled = splat(0.0)
         remembered = splat(-3.0)
@@ -142,7 +143,7 @@ def stepper(method: Method) -> Any:
             after = where(running, where(size >= span - clock, span, clock + size), clock)
             is_read = passes_a_time(plan, work, first_open, end, clock, after)
             worst = attempt(plan, work, now + clock, size, y, u, (k, stride), running, is_read)
-            accepted, factor, remembered = control_step(worst, plan.tolerance, remembered)
+            accepted, factor, remembered = control_step(worst, tolerance, remembered)
             if is_implicit:
                 accepted &= running
             if plan.parts.review_step and needs_review(plan, work, y, u, accepted & running):
@@ -169,13 +170,13 @@ def stepper(method: Method) -> Any:
             if any_lane(~accepted):
                 keep_rejected(y, u, accepted, plan.sizes.states)
                 keep_rejected(k, at(k, 6 * stride), accepted, plan.sizes.states)
-            leaves = running & leaving(plan, work, steps, (span - clock) / size, u, (k, stride), accepted, stalled)
-            running &= ~leaves
+            leaves = running & leaving(plan, work, steps, size, span - clock, u, (k, stride), accepted, stalled)
             if is_implicit:
-                fail(plan, work, is_own & is_settling & (now + clock >= HORIZON), NO_STEADY_STATE)
-                span = where(leaves, clock, span)
-            else:
-                work[regions.is_stiff] = where(leaves, 1.0, work[regions.is_stiff])
+                fail(plan, work, accepted & (now + clock >= HORIZON), NO_STEADY_STATE)
+                clock = where(running & (work[regions.is_steady] > 0.0), span, clock)
+                running &= clock < span
+            work[regions.is_stiff] = where(leaves, 1.0 - stiffness, work[regions.is_stiff])
+            running &= ~leaves
             # The last slope is the next step's first, so the stages run the other way, and nothing is copied.
             y, u = u, y
             k = at(k, 6 * stride)

@@ -177,8 +177,13 @@ class Vector:
         """`undefined` stands for a fractional power of a negative number."""
         is_one = (exponent.equals(0) & self.equals(self)) | (abs(self).equals(1) & exponent.equals(exponent))
         size = (exponent * abs(self).log()).exp().unless(is_one, 1)
-        signed = size.where((exponent * 0.5)._is_whole(), -size).where(exponent._is_whole(), undefined)
-        return signed.where(self < 0, size)
+        is_negative = self < 0
+        result = cgutils.alloca_once_value(self.builder, size.value)
+        packed = self.builder.bitcast(is_negative.value, ir.IntType(LANES))
+        with self.builder.if_then(cgutils.is_true(self.builder, packed), likely=False):
+            signed = size.where((exponent * 0.5)._is_whole(), -size).where(exponent._is_whole(), undefined)
+            self.builder.store(signed.where(is_negative, size).value, result)
+        return self.wrap(self.builder.load(result))
 
     def _is_whole(self) -> "Vector":
         return self.floor().equals(self)
