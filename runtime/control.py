@@ -32,5 +32,6 @@ def step_control(program: Program, tolerance: float, elimination: Elimination | 
         stiff_step=min(STIFF_STEP if is_ode else STIFF_STEP_OF_MOMENTS, 100 * tolerance**0.25),
         mild_step=USUAL_COST * dearness * min(1.0, 100 * tolerance**0.25),
         steps_worth_a_change=dearness * min(steps_worth_a_change, 4000),
-        steps_between_tests=STEPS_BETWEEN_TESTS * dearness,
+        explicit_test_interval=STEPS_BETWEEN_TESTS * dearness,
+        implicit_test_interval=2 * STEPS_BETWEEN_TESTS,
     )

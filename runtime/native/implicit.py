@@ -15,7 +15,6 @@ from .workspace import DENSE_POWERS, IMPLICIT_STAGE_COUNT
 _, A2, A3, A4, A5, A6, _, _ = IMPLICIT_STAGES
 _, C2, C3, C4, C5, C6, C7, C8 = IMPLICIT_COUPLING
 D2, D3, D4 = IMPLICIT_DENSE
-MILDNESS_INTERVAL = 16  # steps between tests
 MIDDLE = 0.45  # where the dense output is tested; not a half, where an odd error would vanish
 
 
@@ -172,13 +171,10 @@ def keep_powers(plan: Any, work: Any, h: Any, y: Any, u: Any, slopes: Any) -> No
 
 
 @inlined
-def leaving(
-    plan: Any, work: Any, steps: int, h: Any, to_go: Any, y: Any, slopes: Any, accepted: Any, stalled: Any
-) -> Any:
+def leaving(plan: Any, work: Any, lanes: Any, accepted: Any, steps: int, step: Any, y: Any, slopes: Any) -> Any:
     """Lanes that the explicit method would serve as well. Each pivot is 1 / (gamma h) plus about a rate of J."""
-    is_mild = accepted & (work[plan.regions.stop] < HORIZON) & (work[plan.regions.is_deep] == 0.0) & (stalled == 0.0)
-    if steps % MILDNESS_INTERVAL:
-        return is_mild & ~is_mild
+    h, _ = step
+    is_mild = lanes & accepted & (work[plan.regions.stop] < HORIZON) & (work[plan.regions.is_deep] == 0.0)
     for value in range(plan.sizes.states // plan.sizes.width):
         inverse = work[plan.regions.matrix + value * plan.sizes.width]
         is_mild &= inverse * (1 / IMPLICIT_GAMMA + plan.control.mild_step) > h

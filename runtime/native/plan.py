@@ -62,7 +62,8 @@ class Control(NamedTuple):
     stiff_step: float  # h |J| above which the explicit method is left
     mild_step: float  # h |J| below which the implicit method is left
     steps_worth_a_change: float  # explicit steps that cost as much as finishing with the implicit method
-    steps_between_tests: int  # of the explicit method for stiffness
+    explicit_test_interval: int  # steps between tests of whether to leave the method
+    implicit_test_interval: int
 
 
 class Plan(NamedTuple):

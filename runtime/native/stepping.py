@@ -33,6 +33,11 @@ ORDER = 5.0  # of both methods
 MAX_STALLED_STEPS = 200
 MAX_STALLED_DEEP_STEPS = 5_000
 
+# A lane that creeps along the edge of what is defined meets no number in about every other step. Ten good steps make up
+# for one such.
+MAX_UNDEFINED_STEPS = 300
+UNDEFINED = 500 << 52  # an `excess` above this is no number
+
 
 class Method(NamedTuple):
     """The slopes are (k, stride): the one at the step's start is at k, and the one at its end at k + 6 stride."""
@@ -128,6 +133,9 @@ def stepper(method: Method) -> Any:
         stalled = splat(0.0)
         remembered = splat(-3.0)
         steps = 0
+        test_interval = plan.control.implicit_test_interval if is_implicit else plan.control.explicit_test_interval
+        tests_accepted = tests_rejected = has_stalled = is_own & ~is_own
+        undefined = work[regions.undefined_steps]
         taken = work[regions.steps_taken]
         most_steps = where(is_settling, MAX_STEPS_TO_SETTLE, MAX_STEPS)
         most_stalled = where(work[regions.is_deep] > 0.0, MAX_STALLED_DEEP_STEPS, MAX_STALLED_STEPS)
@@ -167,10 +175,19 @@ def stepper(method: Method) -> Any:
             taken += where(running, 1.0, 0.0)
             running &= clock < span
             stalled = where(running & ~(h > 4e-16 * clock), stalled + 1.0, 0.0)
+            # After each interval, the next step that is accepted is tested, and the next that is not.
+            if steps % test_interval == 0:
+                tests_accepted = tests_rejected = running
+            is_tested = running & (stalled == 0.0) & ((tests_accepted & accepted) | (tests_rejected & ~accepted))
+            tests_accepted &= ~accepted
+            tests_rejected &= accepted
+            leaves = running & (stalled > 0.0) & (splat(stiffness) == 0.0)
+            has_stalled |= leaves
+            if any_lane(is_tested):
+                leaves |= leaving(plan, work, is_tested, accepted, steps, (size, span - clock), y, (k, stride))
             if any_lane(~accepted):
                 keep_rejected(y, u, accepted, plan.sizes.states)
                 keep_rejected(k, at(k, 6 * stride), accepted, plan.sizes.states)
-            leaves = running & leaving(plan, work, steps, size, span - clock, u, (k, stride), accepted, stalled)
             if is_implicit:
                 fail(plan, work, accepted & (now + clock >= HORIZON), NO_STEADY_STATE)
                 clock = where(running & (work[regions.is_steady] > 0.0), span, clock)
@@ -181,8 +198,9 @@ def stepper(method: Method) -> Any:
             y, u = u, y
             k = at(k, 6 * stride)
             stride = -stride
-            if any_lane((stalled > 0.0) | (taken >= most_steps)):
-                is_stuck = running & ((stalled > most_stalled) | ~(h > 1e-200))
+            undefined = where(running, larger(undefined + where(worst > UNDEFINED, 1.0, -0.1), 0.0), undefined)
+            if any_lane((stalled > 0.0) | (taken >= most_steps) | (undefined > MAX_UNDEFINED_STEPS)):
+                is_stuck = running & ((stalled > most_stalled) | (undefined > MAX_UNDEFINED_STEPS) | ~(h > 1e-200))
                 fail(plan, work, is_settling & (is_stuck | (running & (taken >= most_steps))), NO_STEADY_STATE)
                 fail(plan, work, is_stuck, STEP_TOO_SMALL)
                 fail(plan, work, running & (taken >= most_steps), TOO_MANY_STEPS)
@@ -193,7 +211,11 @@ def stepper(method: Method) -> Any:
         work[regions.now] = where(is_own, where(clock < span, now + clock, work[regions.stop]), now)
         work[regions.step] = where(is_own, h, work[regions.step])
         work[regions.steps_taken] = taken
+        work[regions.undefined_steps] = undefined
+        largest = splat(0.0)
         for i in range(plan.sizes.states):
             work[regions.state + i] = y[i]
+            largest = larger(largest, abs(y[i]))
+        fail(plan, work, has_stalled & (largest > 1e100), NOT_FINITE)  # the other method need not try
 
     return entry_point(advance, Word, Rows, Word, Word)

@@ -79,6 +79,7 @@ class SolverRegions(NamedTuple):
     step: int  # the next one to try; zero where the equations have just changed
     longest_step: int
     steps_taken: int
+    undefined_steps: int  # lately
     is_stiff: int
     is_steady: int
     is_deep: int  # errors stay relative however far a state falls
@@ -130,6 +131,7 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         step=space.reserve(1),
         longest_step=space.reserve(1),
         steps_taken=space.reserve(1),
+        undefined_steps=space.reserve(1),
         is_stiff=space.reserve(1),
         is_steady=space.reserve(1),
         is_deep=space.reserve(1),
