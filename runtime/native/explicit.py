@@ -3,7 +3,7 @@
 from typing import Any
 
 from .access import LEAST_BITS, derivative, excess, floor_of
-from .lanes import any_lane, as_bits, larger, splat, weighted, where
+from .lanes import any_lane, as_bits, larger, splat, weighted
 from .plan import MAX_STEPS
 from .pointers import at, inlined
 from .stepping import Method, stepper
@@ -14,7 +14,6 @@ A2, A3, A4, A5, A6, A7 = EXPLICIT_STAGES
 C2, C3, C4, C5 = (sum(row) for row in EXPLICIT_STAGES[:4])
 D2, D3, D4 = EXPLICIT_DENSE
 LAST_GAP = tuple(b - a for a, b in zip((*A6, 0.0), A7, strict=True))
-UNSTABLE_STEP = 5.0  # an h |J| well beyond the edge of stability, which is near 3.5
 
 
 @inlined
@@ -61,12 +60,11 @@ def keep_powers(plan: Any, work: Any, h: Any, y: Any, u: Any, slopes: Any) -> No
 
 
 @inlined
-def leaving(plan: Any, work: Any, lanes: Any, accepted: Any, steps: int, step: Any, y: Any, slopes: Any) -> Any:
+def leaving(plan: Any, work: Any, lanes: Any, steps: int, step: Any, y: Any, slopes: Any) -> Any:
     """Lanes whose step is near the edge of stability or, at a tight tolerance, far nearer than accuracy would put it.
 
     The last two stages share a time, so they estimate h |J| (Hairer and Wanner, Solving Ordinary Differential
     Equations II, IV.2). Each state counts on its own scale, as it does in the error, so that none can hide another.
-    One that has decayed to nothing shows only in the steps that it spoils.
     """
     k, stride = slopes
     h, to_go = step
@@ -79,8 +77,7 @@ def leaving(plan: Any, work: Any, lanes: Any, accepted: Any, steps: int, step: A
         slope_gap += weight * abs(k[6 * stride + i] - k[5 * stride + i])
         state_gap += weight * abs(weighted(LAST_GAP, at(k, i), stride))
     is_hopeless = (splat(steps) > MAX_STEPS / 100) & (to_go > h * MAX_STEPS)  # whatever the estimate says
-    limit = where(accepted, plan.control.stiff_step, UNSTABLE_STEP)
-    return lanes & ((slope_gap > limit * state_gap) | is_hopeless)
+    return lanes & ((slope_gap > plan.control.stiff_step * state_gap) | is_hopeless)
 
 
 def build() -> Any:

@@ -171,10 +171,10 @@ def keep_powers(plan: Any, work: Any, h: Any, y: Any, u: Any, slopes: Any) -> No
 
 
 @inlined
-def leaving(plan: Any, work: Any, lanes: Any, accepted: Any, steps: int, step: Any, y: Any, slopes: Any) -> Any:
+def leaving(plan: Any, work: Any, lanes: Any, steps: int, step: Any, y: Any, slopes: Any) -> Any:
     """Lanes that the explicit method would serve as well. Each pivot is 1 / (gamma h) plus about a rate of J."""
     h, _ = step
-    is_mild = lanes & accepted & (work[plan.regions.stop] < HORIZON) & (work[plan.regions.is_deep] == 0.0)
+    is_mild = lanes & (work[plan.regions.stop] < HORIZON) & (work[plan.regions.is_deep] == 0.0)
     for value in range(plan.sizes.states // plan.sizes.width):
         inverse = work[plan.regions.matrix + value * plan.sizes.width]
         is_mild &= inverse * (1 / IMPLICIT_GAMMA + plan.control.mild_step) > h

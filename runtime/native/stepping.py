@@ -134,7 +134,7 @@ def stepper(method: Method) -> Any:
         remembered = splat(-3.0)
         steps = 0
         test_interval = plan.control.implicit_test_interval if is_implicit else plan.control.explicit_test_interval
-        tests_accepted = tests_rejected = has_stalled = is_own & ~is_own
+        awaits_test = has_stalled = is_own & ~is_own
         undefined = work[regions.undefined_steps]
         taken = work[regions.steps_taken]
         most_steps = where(is_settling, MAX_STEPS_TO_SETTLE, MAX_STEPS)
@@ -154,6 +154,12 @@ def stepper(method: Method) -> Any:
             accepted, factor, remembered = control_step(worst, tolerance, remembered)
             if is_implicit:
                 accepted &= running
+            if steps % test_interval == 0:
+                awaits_test = running
+            leaves = awaits_test & accepted & (stalled == 0.0)
+            awaits_test &= ~accepted
+            if any_lane(leaves):
+                leaves = leaving(plan, work, leaves, steps, (size, span - clock), y, (k, stride))
             if plan.parts.review_step and needs_review(plan, work, y, u, accepted & running):
                 moved = where(accepted & running, 1.0, 0.0)
                 call(plan.parts.review_step, (plan, work, y, u, at(k, 6 * stride), now + after, moved))
@@ -175,16 +181,9 @@ def stepper(method: Method) -> Any:
             taken += where(running, 1.0, 0.0)
             running &= clock < span
             stalled = where(running & ~(h > 4e-16 * clock), stalled + 1.0, 0.0)
-            # After each interval, the next step that is accepted is tested, and the next that is not.
-            if steps % test_interval == 0:
-                tests_accepted = tests_rejected = running
-            is_tested = running & (stalled == 0.0) & ((tests_accepted & accepted) | (tests_rejected & ~accepted))
-            tests_accepted &= ~accepted
-            tests_rejected &= accepted
-            leaves = running & (stalled > 0.0) & (splat(stiffness) == 0.0)
-            has_stalled |= leaves
-            if any_lane(is_tested):
-                leaves |= leaving(plan, work, is_tested, accepted, steps, (size, span - clock), y, (k, stride))
+            if not is_implicit:
+                has_stalled |= running & (stalled > 0.0)
+            leaves = running & (leaves | has_stalled)
             if any_lane(~accepted):
                 keep_rejected(y, u, accepted, plan.sizes.states)
                 keep_rejected(k, at(k, 6 * stride), accepted, plan.sizes.states)
@@ -205,7 +204,7 @@ def stepper(method: Method) -> Any:
                 fail(plan, work, is_stuck, STEP_TOO_SMALL)
                 fail(plan, work, running & (taken >= most_steps), TOO_MANY_STEPS)
             for index in range(plan.guarded_count):
-                fail(plan, work, y[plan.guarded[index]] < -10 * plan.tolerance, NEGATIVE_MOMENT)
+                fail(plan, work, is_own & (y[plan.guarded[index]] < -10 * plan.tolerance), NEGATIVE_MOMENT)
             running &= work[regions.status] == OK
             first_open = first_open_time(plan, work, first_open, end, running, clock)
         work[regions.now] = where(is_own, where(clock < span, now + clock, work[regions.stop]), now)
