@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
@@ -83,7 +82,7 @@ class Block:
             interpreter = parts.interpreter(dual=False).address if has_tapes else 0
             self._tables = Packed(tables._replace(interpreter=interpreter, regions=self._regions))
 
-    def advance(self, runs: np.ndarray, ends: np.ndarray, rounding: np.ndarray, key: int) -> None:
+    def advance(self, runs: np.ndarray, ends: np.ndarray, rounding: np.ndarray | float, key: int) -> None:
         """Each of these runs goes to its end, or until it halts. A time within rounding of its start is sampled."""
         plan = JumpPlan(
             engine=self.engine.code().address,
@@ -99,8 +98,8 @@ class Block:
             clocks=self.clocks,
             ends=ends,
             times=self.times,
-            first_samples=self._places(self.clocks - rounding, "left"),
-            end_samples=self._places(ends, "right"),
+            first_samples=self.times.searchsorted(self.clocks - rounding),
+            end_samples=self.times.searchsorted(ends, "right"),
             watched=self.watched,
             watched_count=len(self.watched),
             samples=self.samples,
@@ -122,12 +121,6 @@ class Block:
         except BaseException:
             self._abandoned.set()
             raise
-
-    def _places(self, moments: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
-        """Among the times. The runs mostly share one moment, and a search for each would show in short runs."""
-        if (moments == moments[0]).all():
-            return np.full(len(moments), self.times.searchsorted(moments[0], side), np.int32)
-        return self.times.searchsorted(moments, side)
 
     def _run(self, plan: JumpPlan, packed: Packed, first: int, stop: int) -> None:
         columns = 2 + plan.watched_count

@@ -1,5 +1,7 @@
 """What Python and compiled code agree on: the width of a row, and records passed as arrays of machine words."""
 
+import functools
+import itertools
 import struct
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
@@ -27,19 +29,32 @@ class Packed:
         self.address = address(self._words)
 
     def _words_of(self, record: Any) -> list[int]:
+        kinds = _field_kinds(type(record))
+        if not kinds:
+            return list(record)
         words = []
-        for value, kind in zip(record, type(record).__annotations__.values(), strict=True):
+        for value, kind in zip(record, kinds, strict=True):
             if kind is int:
                 words.append(value)
             elif kind is float:
                 words.append(struct.unpack("q", struct.pack("d", value))[0])
             elif isinstance(kind, type):
                 words += self._words_of(value)
+            elif len(value):
+                self._arrays.append(np.ascontiguousarray(value, dtype=kind))
+                words.append(address(self._arrays[-1]))
             else:
-                array = np.ascontiguousarray(value, dtype=kind.__metadata__[0])
-                self._arrays.append(array)
-                words.append(address(array) if array.size else 0)
+                words.append(0)
         return words
+
+
+@functools.cache
+def _field_kinds(record: type) -> list[Any]:
+    """A type, or for an array its dtype. Empty if all are integers."""
+    kinds = [
+        kind if isinstance(kind, type) else np.dtype(kind.__metadata__[0]) for kind in record.__annotations__.values()
+    ]
+    return [] if all(kind is int for kind in kinds) else kinds
 
 
 def address(array: np.ndarray) -> int:
@@ -54,6 +69,7 @@ def aligned_rows(count: int) -> tuple[np.ndarray, int]:
     return memory[skip // 8 :][: count * LANES].reshape(count, LANES), start + skip
 
 
-def flattened(groups: Sequence[Sequence[int]], width: int = 1) -> tuple[np.ndarray, list[int]]:
+def flattened(groups: Sequence[Sequence[int]], width: int = 1) -> tuple[list[int], list[int]]:
     """Where each group of entries starts, for entries of `width` words, and all the words."""
-    return np.cumsum([0, *map(len, groups)]) // width, [word for group in groups for word in group]
+    starts = itertools.accumulate((len(group) // width for group in groups), initial=0)
+    return list(starts), [word for group in groups for word in group]

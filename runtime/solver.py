@@ -1,6 +1,7 @@
 """Solves a program on one schedule, for many vectors of inputs."""
 
 import functools
+import itertools
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -32,14 +33,13 @@ class Scores:
         """Each score counts outputs in the order in which its timeline was given the readings."""
         self.residual_counts = [score.residual_count for score in scores]
         self.packed = []
-        self.outputs_used = []
+        self.given = scores
         outputs = schedule.program.outputs
         first = 0
         for places, score in zip(schedule.places, scores, strict=True):
             place = (outputs * places[:, None] + np.arange(outputs)).ravel()
             placed = score._replace(terms=place[score.terms], picks=place[score.picks], first_residual=first)
             self.packed.append(Packed(placed))
-            self.outputs_used.append(np.unique(np.concatenate([score.terms, score.picks]) % outputs).astype(int))
             first += score.residual_count
 
 
@@ -175,8 +175,11 @@ def parts_of(program: Program, *, dual: bool, stiff: bool) -> dict[str, MachineC
 
 def _inputs_read(schedule: Schedule, scores: Scores) -> np.ndarray:
     by_output = schedule.program.inputs_read()
-    pairs = zip(schedule.conditions, scores.outputs_used, strict=True)
-    read = np.array([by_output[min(condition, len(by_output) - 1), used].any(axis=0) for condition, used in pairs])
+    used = [np.concatenate([score.terms, score.picks]).astype(int) % schedule.program.outputs for score in scores.given]
+    pairs = zip(schedule.conditions, used, strict=True)
+    read = np.array(
+        [by_output[min(condition, len(by_output) - 1), outputs].any(axis=0) for condition, outputs in pairs]
+    )
     read[:, :1] = True  # the value of a score comes with its slope along the first input
     return read
 
@@ -196,7 +199,7 @@ def _sizes(schedule: Schedule, scores: Scores | None, width: int, matrix: int) -
         outputs=width * program.outputs,
         segments=len(schedule.first_times) - 1,
         times=schedule.times.shape[1],
-        times_in_a_segment=int(np.diff(schedule.first_times).max()),
+        times_in_a_segment=max(end - first for first, end in itertools.pairwise(schedule.first_times.tolist())),
         readings=schedule.data.shape[1],
         data_width=program.data_width,
         residuals=max(scores.residual_counts) if scores else 0,

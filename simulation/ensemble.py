@@ -81,7 +81,8 @@ class Ensemble:
             yield [first + run, time, *(np.broadcast_to(value, time.shape) for value in values)]
 
     def _outputs(self, request: Request) -> list[Value]:
-        return on_counters([*request.outputs.values()], self._events.first_held)
+        outputs = list(request.outputs.values())
+        return on_counters(outputs, self._events.first_held) if self.network.held else outputs
 
     def _blocks(self, request: Request, *, paths: bool) -> Iterator[tuple[int, Block, np.ndarray]]:
         self._check_initial(request)
@@ -133,7 +134,7 @@ class Ensemble:
         ends = np.full(len(runs), last)
         mark(runs)
         if not self.network.events:
-            block.advance(runs, ends, np.zeros(1), key())
+            block.advance(runs, ends, 0.0, key())
         else:
             firing = Firing(self._events, self._individuals, block, inputs, request.random)
             for leg in itertools.count():
@@ -187,8 +188,8 @@ class Ensemble:
         sizes[:, counted] = whole
         states = np.zeros((runs, self.engine.counters))
         states[:, : len(network.species)] = sizes[:, : len(network.species)]
-        held = [leaf.detail.initial for leaf in network.held]
-        states[:, self._events.first_held :][:, : len(held)] = graph.evaluate(held, inputs)
+        for counter, leaf in enumerate(network.held, self._events.first_held):
+            states[:, counter] = graph.evaluate([leaf.detail.initial], inputs)[:, 0]
         for size, chances in zip(sizes.T, self._placement, strict=True):
             self._individuals.place(states, size, chances, inputs, request.random)
         return states

@@ -12,15 +12,16 @@ from ..tapes import RESOLUTION_REGISTER
 from .access import UNSOLVED, derivative, fail, plan_at
 from .lanes import any_lane, larger, smaller, where
 from .plan import HORIZON
-from .pointers import Row, Rows, Word, at, entry_point, inlined
+from .pointers import Row, Rows, Word, at, entry_point, inlined, spliced
 
 # A state's history.
 UNSEEN = -1.0  # it has just been given a value
 FRESH = 0.0  # it has never reached its threshold
 RISEN = 1.0
-FALLEN = 2.0  # it has since dropped below a tenth of it
+FALLEN = 2.0  # it has since dropped far below it
 SIGNED = 3.0  # it has passed through zero, so it has no digits to lose there
 
+FALLEN_SHARE = 0.1  # of the threshold
 UNKNOWN_AMOUNT = 1e-12  # the unit while every state is zero and at rest
 LEAST_UNIT = 1e-24
 DEEP_FLOOR = 1e-280
@@ -76,7 +77,9 @@ def set_floors(plan_address: int, work: Any, slope: Any, chosen: Any) -> None:
         own = where(size > 0.0, smaller(larger(share * size, DEEP_FLOOR), common), common)
         threshold = where(lanes & (history == FRESH), common, work[regions.thresholds + value])
         work[regions.thresholds + value] = where(is_unseen, own, threshold)
-        work[regions.histories + value] = where(is_unseen, where(size > 0.0, RISEN, FRESH), history)
+        history = where(is_unseen, FRESH, history)
+        has_risen = lanes & (history == FRESH) & (size >= work[regions.thresholds + value])
+        work[regions.histories + value] = where(has_risen, RISEN, history)
     update_floors(plan, work, y, lanes)
     resolution = at(work, RESOLUTION_REGISTER * width)
     resolution[0] = where(lanes, RESOLVED_ERRORS * plan.tolerance * common, resolution[0])
@@ -156,7 +159,7 @@ def keep_histories(plan: Any, work: Any, time: Any, u: Any, slope: Any, moved: A
         returns = was_fallen & (size >= threshold)
         doubts[value] = where(returns, where(u[value * width] > 0.0, 1.0, -1.0), where(was_fallen, 2.0, 0.0))
         history = where(moved & (history < SIGNED) & (size >= threshold), RISEN, history)
-        histories[value] = where(moved & (history == RISEN) & (size < 0.1 * threshold), FALLEN, history)
+        histories[value] = where(moved & (history == RISEN) & (size < FALLEN_SHARE * threshold), FALLEN, history)
         has_fallen |= histories[value] == FALLEN
         is_back |= returns
     longest = where(has_fallen & (work[regions.stop] < HORIZON), finite_span(plan, work) / STEPS_WHILE_FALLEN, math.inf)
@@ -173,6 +176,23 @@ def keep_histories(plan: Any, work: Any, time: Any, u: Any, slope: Any, moved: A
         clear_doubts(plan, work, time, u, slope, 0.5)  # what others refill owes nothing to its own lost digits
         for value in range(values):
             fail(plan, work, abs(doubts[value]) == 1.0, UNSOLVED)
+
+
+@spliced
+def needs_review(plan: Any, work: Any, y: Any, u: Any, moved: Any) -> bool:
+    """Most steps change no state's sign or history, and no floor."""
+    if plan.sizes.width == 2 or any_lane(work[plan.regions.is_deep] > 0.0):
+        return True
+    crosses = moved & ~moved
+    for i in range(plan.sizes.states):
+        threshold = work[plan.regions.thresholds + i]
+        if any_lane(smaller(y[i], u[i]) < threshold):
+            before = abs(y[i])
+            after = abs(u[i])
+            crosses |= (y[i] >= 0.0) & (u[i] < 0.0)
+            crosses |= (before < threshold) & (after >= threshold)
+            crosses |= (before >= FALLEN_SHARE * threshold) & (after < FALLEN_SHARE * threshold)
+    return any_lane(crosses & moved)
 
 
 def review_step(plan_address: int, work: Any, y: Any, u: Any, slope: Any, time: Any, chosen: Any) -> None:

@@ -22,6 +22,7 @@ from .access import (
     run_tape,
 )
 from .dense import first_open_time, passes_a_time, sample_step
+from .floors import needs_review
 from .lanes import any_lane, as_bits, as_real, larger, smaller, splat, where
 from .plan import HORIZON, MAX_STEPS, MAX_STEPS_TO_SETTLE
 from .pointers import Rows, Word, at, call, entry_point, inlined, spliced
@@ -92,17 +93,6 @@ def control_step(worst: Any, tolerance: float, previous: Any) -> Any:
     log_factor = smaller(larger(log_factor, -2.5), 2.75)
     factor = as_real(as_bits(log_factor + (2.0**20 + 1023)) << 20)
     return accepted, factor, where(accepted, larger(log_error, -8.0), previous)
-
-
-@spliced
-def needs_review(plan: Any, work: Any, y: Any, u: Any, moved: Any) -> bool:
-    """Whether the floors may change: most steps leave every state well above its threshold, or where it was."""
-    if plan.sizes.width == 2 or any_lane(work[plan.regions.is_deep] > 0.0):
-        return True
-    is_low = moved & ~moved
-    for i in range(plan.sizes.states):
-        is_low |= (smaller(y[i], u[i]) < work[plan.regions.thresholds + i]) & ~(y[i] == u[i])
-    return any_lane(is_low & moved)
 
 
 @inlined
