@@ -35,7 +35,9 @@ def bounds_without(law: Value, species: int) -> Interval:
 
     intervals: dict[Node, Interval] = {}
     for node in graph.ordered([law]):
-        if node.arguments:
+        if node.op == "above":  # a law that drops to zero only at the very end does not taper off
+            intervals[node] = 0.0, 1.0
+        elif node.arguments:
             intervals[node] = OPERATIONS[node.op].bounds(graph.apply, *map(interval, node.arguments))
         else:
             intervals[node] = (0.0, 0.0) if node is graph.state(species) else ANY_POSITIVE

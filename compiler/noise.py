@@ -45,7 +45,7 @@ def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
             z = (measured - mean) / scale
             spread = 1.0 + z * z / nu
             constant = _log_rising(0.5 * nu, 0.5) - 0.5 * log(math.pi * nu) - log(scale)
-            return constant - 0.5 * (nu + 1.0) * log(spread), z / apply("sqrt", apply("sqrt", spread))
+            return constant - 0.5 * (nu + 1.0) * _log1p(z * z / nu), z / apply("sqrt", apply("sqrt", spread))
         case "poisson", (mean,):
             residual = 2.0 * (apply("sqrt", measured) - apply("sqrt", mean))
             return measured * log(mean) - mean - _log_rising(1.0, measured), residual

@@ -45,7 +45,8 @@ def pulse_tests(roots: Sequence[Value], start: float) -> PulseTests | None:
         # A rise and a fall in separate terms make a pulse, so no function may make its whole change in one step.
         net = at_end - at_start
         is_whole_change = above(UNSEEN_SHARE * apply("abs", net), apply("abs", (after - node) - net))
-        hidden.append(has_excursion + is_whole_change)
+        swings = above(high - low, (1 + UNSEEN_SHARE) * size)  # the ends may be a crest and a trough of many
+        hidden.append(has_excursion + is_whole_change + swings)
         if readings[node] == 1:  # then its bounds are tight over any span
             changing.append(has_excursion)
         if node in outermost:
@@ -58,7 +59,8 @@ def _time_readings(roots: Sequence[Value]) -> dict[Node, int]:
     readings: dict[Node, int] = {}
     for node in graph.ordered(roots, lambda node: node.level == STEADY):
         count = 1 if node is TIME else sum(readings.get(a, 0) for a in set(node.arguments) if isinstance(a, Node))
-        if count and (node is TIME or node.op in OPERATIONS):
+        # `positive` is only ever the sign of a law that is itself tested.
+        if count and (node is TIME or node.op in OPERATIONS) and node.op != "positive":
             readings[node] = count
     return readings
 

@@ -12,7 +12,6 @@ import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import llvmlite.binding as llvm
 import platformdirs
@@ -20,8 +19,9 @@ import platformdirs
 from ..base.errors import SojournWarning
 from .toolchain import toolchain_digest
 
+MOST_LOADED = 64
 _ENTRY_FILES = "[0-9a-f]" * 32
-_loaded: dict[tuple[str | None, str], "MachineCode"] = {}
+_loaded: dict[tuple[str | None, str], "MachineCode"] = {}  # the one used last comes last
 _loading = threading.RLock()
 _unused = ctypes.c_void_p()
 
@@ -41,6 +41,7 @@ class MachineCode:
     def callable(self, arguments: int) -> Callable[..., int]:
         """The entry point as a function of addresses and integers. It runs without the GIL."""
         function = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * (arguments + 2))(self.address)
+        vars(function)["code"] = self  # which it keeps alive
         # Numba's convention puts places for a result and an exception first.
         return functools.partial(function, ctypes.addressof(_unused), ctypes.addressof(_unused))
 
@@ -60,16 +61,23 @@ def clear() -> None:
             path.unlink(missing_ok=True)
 
 
-def machine_code(description: str, build: Callable[[], Any]) -> MachineCode:
-    """The code that `description` identifies. On a miss, `build` must return Numba's compile result."""
+def machine_code(description: str, build: Callable[[], bytes]) -> MachineCode:
+    """The code that `description` identifies. Whoever passes on its address must keep it alive.
+
+    On a miss, `build` must give the entry point's name, a new line, and an object file.
+    """
     place = (os.environ.get("SOJOURN_CACHE_DIR"), description)
     with _loading:
-        if place not in _loaded:
+        code = _loaded.pop(place, None)
+        if code is None:
             key = hashlib.sha256(toolchain_digest() + description.encode()).hexdigest()[:32]
             path = cache_folder() / f"{key}.kernel"
             symbol, _, object_file = (_read(path) or _build_once(path, build)).partition(b"\n")
-            _loaded[place] = MachineCode(symbol.decode(), object_file)
-        return _loaded[place]
+            code = MachineCode(symbol.decode(), object_file)
+        _loaded[place] = code
+        if len(_loaded) > MOST_LOADED:
+            del _loaded[next(iter(_loaded))]
+        return code
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
@@ -84,26 +92,10 @@ def _read(path: Path) -> bytes | None:
     return stored[32:] if stored[:32] == _checksum(path, stored[32:]) else None
 
 
-def _in_a_large_frame(build: Callable[[], Any]) -> Any:
-    """CPython maps and unmaps memory each time that calls cross the end of a 16 kB chunk of its stack of frames.
-
-    Numba's recursion can do that 100,000 times. A frame of just over half a megabyte gets a chunk of a whole one.
-    """
-    return build()
-
-
-_in_a_large_frame.__code__ = _in_a_large_frame.__code__.replace(co_stacksize=70_000)
-
-
-def _build_once(path: Path, build: Callable[[], Any]) -> bytes:
+def _build_once(path: Path, build: Callable[[], bytes]) -> bytes:
     import filelock
 
-    @functools.cache
-    def compiled() -> bytes:
-        result = _in_a_large_frame(build)
-        _, _, (object_file, _) = result.library.serialize_using_object_code()
-        return result.fndesc.llvm_func_name.encode() + b"\n" + object_file
-
+    compiled = functools.cache(build)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(path.with_suffix(".lock")):  # the system frees it if this process dies

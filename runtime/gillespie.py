@@ -76,16 +76,18 @@ class Block:
             path_values=self._path_capacity * (2 + len(self.watched)),
         )
         self._workspace, self._regions = jump_workspace(sizes)
-        self._tables = None  # the block holds them for as long as its threads read them
+        # The block holds these for as long as its threads read them.
+        self._code = self.engine.code()
+        self._tables = None
         if tables:
-            has_tapes = len(tables.code) > 2
-            interpreter = parts.interpreter(dual=False).address if has_tapes else 0
+            self._interpreter = parts.interpreter(dual=False) if len(tables.code) > 2 else None
+            interpreter = self._interpreter.address if self._interpreter else 0
             self._tables = Packed(tables._replace(interpreter=interpreter, regions=self._regions))
 
     def advance(self, runs: np.ndarray, ends: np.ndarray, rounding: np.ndarray | float, key: int) -> None:
         """Each of these runs goes to its end, or until it halts. A time within rounding of its start is sampled."""
         plan = JumpPlan(
-            engine=self.engine.code().address,
+            engine=self._code.address,
             tables=self._tables.address if self._tables else 0,
             width=self._width,
             counters=self.engine.counters,

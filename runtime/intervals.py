@@ -34,12 +34,14 @@ def opposed(name: str) -> IntervalRule:
     return rule
 
 
-def wave(name: str) -> IntervalRule:
-    """For an operation whose values and slopes lie between -1 and 1."""
+def wave(name: str, slope: str) -> IntervalRule:
+    """For an operation whose values and derivatives lie between -1 and 1. `slope` gives the first, up to its sign."""
 
     def rule(apply: Apply, x: Interval) -> Interval:
-        middle = apply(name, 0.5 * (x[0] + x[1]))
-        radius = 0.5 * (x[1] - x[0])
+        centre = 0.5 * (x[0] + x[1])
+        half = 0.5 * (x[1] - x[0])
+        middle = apply(name, centre)
+        radius = half * apply("min", apply("abs", apply(slope, centre)) + 0.5 * half, 1.0)
         return apply("max", middle - radius, -1.0), apply("min", middle + radius, 1.0)
 
     return rule

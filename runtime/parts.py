@@ -3,51 +3,32 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from .cache import MachineCode, machine_code
+from .compiling import compile_kernel, object_code, row_type
 
 
-def _row_type(dual: bool) -> Any:
-    from .native.pointers import DualRows, Rows
-
-    return DualRows if dual else Rows
-
-
-def interpreter(*, dual: bool) -> MachineCode:
+def _native(module: str, builder: str = "build", dual: bool | None = None) -> MachineCode:
     def build() -> Any:
-        from .native import interpreter
+        function = getattr(importlib.import_module(f".native.{module}", __package__), builder)
+        return function() if dual is None else function(row_type(dual))
 
-        return interpreter.build(_row_type(dual))
-
-    return machine_code(f"interpreter {dual}", build)
-
-
-def driver(*, dual: bool) -> MachineCode:
-    def build() -> Any:
-        from .native import driver
-
-        return driver.build(_row_type(dual))
-
-    return machine_code(f"driver {dual}", build)
+    return machine_code(f"{module} {builder} {dual}", lambda: object_code(build))
 
 
-def _native(module: str, builder: str = "build") -> Callable[[], MachineCode]:
-    def build() -> Any:
-        return getattr(importlib.import_module(f".native.{module}", __package__), builder)()
-
-    return lambda: machine_code(f"{module} {builder}", build)
-
-
-explicit_stepper = _native("explicit")
-implicit_stepper = _native("implicit")
-set_floors = _native("floors", "build_setting")
-review_step = _native("floors", "build_review")
-weigh_rounding = _native("rounding")
-apply_switches = _native("switching")
-find_switch = _native("crossings")
-jump_driver = _native("jump_driver")
-sparse_jumps = _native("sparse_jumps")
+interpreter = partial(_native, "interpreter")
+driver = partial(_native, "driver")
+explicit_stepper = partial(_native, "explicit")
+implicit_stepper = partial(_native, "implicit")
+set_floors = partial(_native, "floors", "build_setting")
+review_step = partial(_native, "floors", "build_review")
+weigh_rounding = partial(_native, "rounding")
+apply_switches = partial(_native, "switching")
+find_switch = partial(_native, "crossings")
+jump_driver = partial(_native, "jump_driver")
+sparse_jumps = partial(_native, "sparse_jumps")
 
 
 @dataclass(frozen=True)
@@ -58,9 +39,4 @@ class Kernel:
     source: Callable[[], str]
 
     def code(self, *, dual: bool = False) -> MachineCode:
-        def build() -> Any:
-            namespace: dict[str, Any] = {"__name__": __name__}
-            exec(compile(self.source(), "<sojourn kernel>", "exec"), namespace)
-            return namespace["build"](_row_type(dual))
-
-        return machine_code(f"kernel {dual} {self.structure}", build)
+        return machine_code(f"kernel {dual} {self.structure}", lambda: compile_kernel(self.source(), dual))

@@ -14,7 +14,7 @@ _PACKAGE = Path(__file__).parents[1]
 _MODULES = {
     "compiler/codegen": "derivation rendering unrolled",
     "compiler/equations": "kinds",
-    "runtime": "layout operations parts tapes",
+    "runtime": "compiling layout operations parts tapes",
     "runtime/native": "access crossings dense driver dual explicit floors implicit interpreter jump_driver jump_plan "
     "lanes linear plan pointers randoms records rounding scoring sparse_jumps stepping switching tableaus vector "
     "workspace",

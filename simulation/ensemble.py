@@ -1,5 +1,6 @@
 """Gillespie ensembles of a model: starting states, events and observables around the compiled engine."""
 
+import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
@@ -36,6 +37,7 @@ class Request:
     random: np.random.Generator
     workers: int | None
     max_events: float
+    run_up: "tuple[Ensemble, float] | None" = None  # what the runs follow before the start, and for how long
 
 
 class Ensemble:
@@ -100,24 +102,37 @@ class Ensemble:
         for first in range(0, request.runs, size):
             part = slice(first, min(request.runs, first + size))
             inputs = request.inputs[part] if len(request.inputs) > 1 else request.inputs
-            block = Block(
-                engine=self.engine,
-                labels=self.system.labels,
-                states=self._start(request, part, inputs),
-                clocks=np.full(part.stop - part.start, self.network.start),
-                coefficients=graph.evaluate(self._coefficients, inputs),
-                times=request.times,
-                watched=watched,
-                spreader=self._spreader,
-                workers=request.workers,
-                max_jumps=request.max_events,
-                record_paths=paths,
-            )
-            try:
-                self._run(block, inputs, request)
-            except PropensityError as failure:
-                raise self._explain(failure, inputs[failure.run if len(inputs) > 1 else 0]) from None
-            yield first, block, inputs
+            states = self._start(request, part, inputs)
+            if request.run_up:
+                earlier, duration = request.run_up
+                times = np.array([self.network.start + duration])
+                own = slice(earlier.engine.counters)
+                settled = earlier._block(dataclasses.replace(request, times=times), states[:, own].copy(), inputs, [])
+                states[:, own] = settled.states
+            yield first, self._block(request, states, inputs, watched, paths=paths), inputs
+
+    def _block(
+        self, request: Request, states: np.ndarray, inputs: np.ndarray, watched: list[int], *, paths: bool = False
+    ) -> Block:
+        """Runs from these states to the last time."""
+        block = Block(
+            engine=self.engine,
+            labels=self.system.labels,
+            states=states,
+            clocks=np.full(len(states), self.network.start),
+            coefficients=graph.evaluate(self._coefficients, inputs),
+            times=request.times,
+            watched=watched,
+            spreader=self._spreader,
+            workers=request.workers,
+            max_jumps=request.max_events,
+            record_paths=paths,
+        )
+        try:
+            self._run(block, inputs, request)
+        except PropensityError as failure:
+            raise self._explain(failure, inputs[failure.run if len(inputs) > 1 else 0]) from None
+        return block
 
     def _run(self, block: Block, inputs: np.ndarray, request: Request) -> None:
         """Leg by leg: each run goes on until an event may be due in it."""

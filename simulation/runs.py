@@ -1,5 +1,6 @@
 """Gillespie ensembles as results: counts at given times, whole paths, or running moments."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Mapping
@@ -19,6 +20,7 @@ from .ensemble import Ensemble, Request
 from .outputs import output_choice, output_values
 from .parameters import Binding, numbers
 from .solving import moment_frame
+from .stationary import finite_request
 from .trajectories import Trajectories
 
 if TYPE_CHECKING:
@@ -52,8 +54,8 @@ class Simulation:
         self.values, self.columns = output_values(layer, output_choice(options.outputs, options.hidden))
         distinct, self._order = np.unique(self.times, return_inverse=True)
         self._in_order = np.array_equal(distinct, self.times)
-        self._request = functools.partial(
-            Request,
+        request = Request(
+            outputs={},
             times=distinct,
             inputs=binding.inputs,
             runs=self._runs,
@@ -62,6 +64,9 @@ class Simulation:
             workers=options.workers,
             max_events=options.max_events,
         )
+        if counts and (layer.network.definition.steady_start or distinct[-1] == np.inf):
+            raise SojournError("Gillespie runs cannot take 'start steady' or 'inf' with initial counts for each run.")
+        self._request = functools.partial(dataclasses.replace, finite_request(layer, request, ensemble_of))
 
     def _kind(self, name: str) -> type[np.number]:
         return np.int64 if self.ensemble.is_whole(self.values[name]) else np.float64
@@ -82,6 +87,8 @@ class Simulation:
     def paths(self) -> "pd.DataFrame":
         import pandas as pd
 
+        if self.times.max() == np.inf:
+            raise SojournError("A path needs a finite time to end at, not 'inf'.")
         blocks = self.ensemble.paths(self._request(outputs={name: self.values[name] for name in self.columns}))
         run, time, *values = map(np.concatenate, zip(*blocks, strict=True))
         columns = {name: value.astype(self._kind(name)) for name, value in zip(self.columns, values, strict=True)}

@@ -1,8 +1,12 @@
+import io
+
 import libsbml
 import numpy as np
 import pandas as pd
 import pytest
 from answers import assert_sampled, master_equation
+from commands import run
+from scipy.integrate import solve_ivp
 
 import sojourn
 
@@ -111,19 +115,146 @@ def test_timed_events(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("law", "is_split"),
+    [
+        ("(1 - k) * k * A", False),
+        ("k * A * (A - 1) / 2", False),
+        ("k * A * (1 - B / 50)", False),
+        ("k * A - 0.3 * B - 0.4 * B", True),
+        ("-k * B + k * A + 0 * k", True),
+        ("k * (A - B / 2) / (1 + A)", True),
+    ],
+)
+def test_a_law_is_split_only_where_it_leads_back(tmp_path, law, is_split):
+    built = Builder()
+    built.model.getSpecies("A").setHasOnlySubstanceUnits(True)
+    built.reaction(law, Reversible=True)
+    model = built.load(tmp_path)
+    assert ("<->" in model.text) == is_split
+    net = solve_ivp(lambda t, b: eval(law, {"k": 0.7, "A": 10 - b, "B": b}), (0, 0.5), [0], rtol=1e-9, atol=1e-12)
+    assert model.solve([0.5])["B"] == pytest.approx(net.y[0, -1], rel=1e-5)
+
+
+def test_a_one_way_law_with_a_minus_sign_has_binomial_noise(tmp_path):
+    built = Builder()
+    built.reaction("(1 - k) * A * cell", Reversible=True)
+    chance = 1 - np.exp(-0.3 * 2)
+    assert_sampled(
+        built.load(tmp_path).simulate([2], runs=10_000, seed=1)["B"], 10 * chance, 10 * chance * (1 - chance)
+    )
+
+
+@pytest.mark.parametrize(
+    ("trigger", "initial", "value", "wanted"),
+    [
+        ("time >= k", True, 2, [0, 0, 0, 7]),
+        ("time >= k", True, 0.5, [0, 7, 7, 7]),
+        ("time >= k", True, 0, [0, 0, 0, 0]),
+        ("time >= 2 * k", True, -1, [0, 0, 0, 0]),
+        ("time >= k", False, 0, [7, 7, 7, 7]),
+        ("time >= k", False, -1, [7, 7, 7, 7]),
+        ("A > k", False, 1, [7, 7, 7, 7]),
+        ("A > k", True, 1, [0, 0, 0, 0]),
+    ],
+)
+def test_a_trigger_follows_the_parameters_that_are_set(tmp_path, trigger, initial, value, wanted):
+    built = Builder()
+    built.event(trigger, "B", "7", initial=initial)
+    model = built.load(tmp_path)
+    assert model.solve(TIMES, {"k": value})["B"].tolist() == wanted
+    assert model.simulate(TIMES, {"k": value})["B"][0].tolist() == wanted
+
+
+@pytest.mark.parametrize(("from_trigger", "time", "wanted"), [(True, 0.5, 5), (False, 0.5, 1), (True, 1, 1)])
+def test_events_that_meet_use_the_values_that_they_ask_for(tmp_path, from_trigger, time, wanted):
+    built = Builder()
+    built.event("time >= 1", "A", "B + 1")
+    built.event("time >= 2 * k", "B", "A").setUseValuesFromTriggerTime(from_trigger)
+    assert built.load(tmp_path).solve([3], {"k": time})["B"] == wanted
+
+
+def test_priorities_order_the_events(tmp_path):
+    built = Builder()
+    for value, priority in (("1", "2"), ("2", "5")):
+        built.make("Priority", built.event("time >= 1", "B", value), Math=priority)
+    assert built.load(tmp_path).solve([3])["B"] == 1
+
+
+def test_piecewise_laws_and_logic(tmp_path):
+    built = Builder()
+    built.reaction("piecewise(4, xor(A > 4, time > 1) && true, ceil(k) * (B < 3))")
+    assert built.load(tmp_path).solve([0.25, 1])["B"] == pytest.approx([1, 2.5])
+
+
+@pytest.mark.parametrize(("count", "made"), [(0.5, 0.5), (-2.0, -2), (None, 1), (3000.0, 3000)])
+def test_any_stoichiometry(tmp_path, count, made):
+    built = Builder()
+    built.reaction("cell * k * A", count=count or 1.0)
+    if count is None:
+        built.model.getReaction(0).getProduct(0).unsetStoichiometry()
+    assert built.load(tmp_path).solve(TIMES)["B"] == pytest.approx(made * 10 * (1 - np.exp(-0.7 * TIMES)), rel=1e-5)
+
+
+def test_a_variable_stoichiometry_and_a_conversion_factor(tmp_path):
+    built = Builder()
+    built.reaction("2")
+    built.model.getReaction(0).getProduct(0).setId("yield")
+    built.make("AssignmentRule", Variable="yield", Math="time")
+    built.model.getSpecies("A").setConversionFactor("k")
+    solved = built.load(tmp_path).solve([10], outputs=["A", "B", "r"])
+    assert [solved[name][0] for name in ("A", "B", "r")] == pytest.approx([10 - 14, 100, 2])
+
+
+def test_a_law_keeps_its_own_meaning_below_zero(tmp_path):
+    built = Builder()
+    built.reaction("5")
+    assert built.load(tmp_path).solve([10])["A"] == pytest.approx(-40)
+
+
+def test_concentrations_on_request(tmp_path):
+    built = Builder()
+    built.make("RateRule", Variable="cell", Math="1")
+    built.make("RateRule", Variable="A", Math="rateOf(cell)")
+    assert built.load(tmp_path).solve(TIMES)["A"] == pytest.approx((5 + TIMES) * (2 + TIMES))
+    assert sojourn.load(tmp_path / "m.xml", concentrations=True).solve(TIMES)["A"] == pytest.approx(5 + TIMES)
+    table = run("simulate", "m.xml", "--times", "1", "--concentrations", cwd=tmp_path)
+    assert pd.read_csv(io.StringIO(table))["A"][0] == pytest.approx(6)
+
+
+def test_a_model_without_species(tmp_path):
+    built = Builder()
+    built.model.getListOfSpecies().clear()
+    built.make("AssignmentRule", Variable="k", Math="cell * time")
+    assert built.load(tmp_path).solve(TIMES)["k"] == pytest.approx(2 * TIMES)
+
+
+def test_submodels_from_another_file_are_flattened(tmp_path):
+    part = Builder()
+    part.model.setId("part")
+    part.reaction("cell * k * A")
+    (tmp_path / "part.xml").write_text(libsbml.writeSBMLToString(part.document))
+    whole = libsbml.SBMLDocument(libsbml.SBMLNamespaces(3, 1, "comp", 1))
+    whole.setPackageRequired("comp", True)
+    model = whole.createModel("whole")
+    part.make("ExternalModelDefinition", whole.getPlugin("comp"), Id="outside", Source="part.xml", ModelRef="part")
+    part.make("Submodel", model.getPlugin("comp"), Id="left", ModelRef="outside")
+    (tmp_path / "m.xml").write_text(libsbml.writeSBMLToString(whole))
+    assert sojourn.load(tmp_path / "m.xml").solve([1])["left__A"] == pytest.approx(10 * np.exp(-0.7))
+    (tmp_path / "part.xml").unlink()
+    with pytest.raises(sojourn.SojournError, match=r"part\.xml"):
+        sojourn.load(tmp_path / "m.xml")
+
+
+@pytest.mark.parametrize(
     ("spoil", "named"),
     [
-        (lambda b: b.reaction("piecewise(1, A > 2, 0)"), "piecewise"),
         (lambda b: b.reaction("delay(A, 1)"), "delay"),
-        (lambda b: b.reaction("floor(A)"), "floor"),
+        (lambda b: b.reaction("arcsin(A)"), "arcsin"),
         (lambda b: b.reaction("A", Fast=True), "fast"),
-        (lambda b: b.reaction("A", count=0.5), "stoichiometry 0.5"),
         (lambda b: b.reaction("q"), "'q'"),
         (lambda b: b.make("AlgebraicRule", Math="A - B"), "algebraic"),
         (lambda b: b.make("Constraint", Math="A > 0"), "constraint"),
-        (lambda b: b.model.setConversionFactor("k"), "conversion factor"),
-        (lambda b: b.event("A > 3", "B", "1"), "trigger"),
-        (lambda b: b.event("time > A", "B", "1"), "trigger"),
+        (lambda b: [b.make("Priority", b.event("time > 1", name, "1"), Math="B") for name in "AB"], "priority"),
         (lambda b: b.make("Delay", b.event("time > 1", "B", "1"), Math="2"), "delay"),
         (lambda b: b.make("InitialAssignment", Symbol="A", Math="2 * A"), "themselves"),
         (lambda b: b.species("C"), "'C' has no value"),
@@ -146,10 +277,6 @@ def test_other_xml_is_refused(tmp_path, text):
 @pytest.mark.parametrize("case", [*range(1, 40, 2), 28])
 def test_discrete_stochastic_model_test_suite(reference, case):
     path = reference / "dsmts" / f"{case:05}.xml"
-    if case == 33:
-        with pytest.raises(sojourn.SojournError, match="trigger"):
-            sojourn.load(path)
-        return
     exact, runs = pd.read_csv(path.with_suffix(".csv")), 10_000
     simulated = sojourn.load(path).simulate(exact["time"], runs=runs, seed=1)
     for name in (column.removesuffix("-mean") for column in exact if column.endswith("-mean")):

@@ -21,6 +21,7 @@ s ~ uniform(0, 1)
 A <-> B @ k, k
 B -> 0 @ t / 10
 at 1: A = A + dose
+when B > 0.6: B = 0.5 * B
 observe A ~ normal(A, s)
 observe B ~ normal(B, s)
 """

@@ -19,6 +19,8 @@ from ..fit import Fit
 from .style import INK, axes, colours, legend, plain, shade
 
 MOST_RUNS = 50
+STEADY_GAP = 0.12  # between the last finite time and the steady state, as a share of the axis
+_IS_STEADY = "is steady"
 MARKERS = {"mean": "o", "variance": "s", "covariance": "^"}
 _NOT_SETTINGS = {
     "time",
@@ -32,6 +34,7 @@ _NOT_SETTINGS = {
     "band",
     "mean",
     "set",
+    _IS_STEADY,
 }
 
 
@@ -52,9 +55,25 @@ class Curve(NamedTuple):
         return plain(f"{names} ({self.condition})" if self.condition else names)
 
 
+def _with_steady_state(frame: pd.DataFrame) -> pd.DataFrame:
+    """An infinite time is drawn a little after the last finite one."""
+    is_steady = np.isinf(frame["time"])
+    last = frame["time"][~is_steady].max() if not is_steady.all() else 0.0
+    place = last + (STEADY_GAP * abs(last) or 1.0)
+    return frame.assign(**{"time": frame["time"].mask(is_steady, place), _IS_STEADY: is_steady})
+
+
+def _mark_steady_state(ax: Axes, rows: pd.DataFrame) -> None:
+    for place in rows["time"][rows[_IS_STEADY]].iloc[:1]:
+        if not any(text.get_text() == "steady" for text in ax.texts):
+            ax.axvline(place, color=INK, lw=0.6, ls=":")
+            ax.text(place, 1, "steady", transform=ax.get_xaxis_transform(), ha="center", va="bottom", size="small")
+
+
 def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
     """The rows of each curve of a summary, or of a table of bands or residuals. Means come first."""
     frame = frame.assign(**{name: "" for name in ("statistic", "other") if name not in frame})
+    frame = _with_steady_state(frame)
     settings = [name for name in frame if name not in _NOT_SETTINGS and name not in QUANTILES]
     palette = colours({*frame["variable"], *frame["other"]} - {""})
     found = {}
@@ -81,6 +100,7 @@ def _quantity(frame: pd.DataFrame, statistic: str) -> str:
 
 
 def draw_points(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+    _mark_steady_state(ax, rows)
     ax.errorbar(
         rows["time"],
         rows["value"],
@@ -96,6 +116,7 @@ def draw_points(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = 
 
 
 def draw_bands(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
+    _mark_steady_state(ax, rows)
     shade(ax, rows[rows["band"] == "curve"], curve.colour, label)
     new = rows[rows["band"] == "measurement"].sort_values("time")
     ax.plot(new["time"], new[["lower_95", "upper_95"]], color=curve.colour, lw=0.7, ls="--")
@@ -110,6 +131,7 @@ def moments(
         if "error" in rows:
             draw_points(ax, curve, rows, curve.label)
         else:
+            _mark_steady_state(ax, rows)
             sets = rows.assign(set=rows.get("set", 0)).pivot_table("value", "time", "set").iloc[:, :MOST_RUNS]
             ax.plot(sets, color=curve.colour)[0].set_label(curve.label)
     return legend(ax)
@@ -125,11 +147,12 @@ def data(source: DataSource, statistic: str = "mean", *, variable: str | None = 
 def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax: Axes | None = None) -> Axes:
     """A solution, or the first 50 runs of an ensemble with the mean of them all. Counts are drawn as steps."""
     frame = runs.to_frame() if isinstance(runs, Trajectories) else runs
-    frame = frame.assign(replicate=frame.get("replicate", 1))
+    frame = _with_steady_state(frame.assign(replicate=frame.get("replicate", 1)))
     shown = frame[frame["replicate"].isin(frame["replicate"].unique()[:MOST_RUNS])].sort_values("time", kind="stable")
-    names = [name for name in frame if name not in ("replicate", "time")]
+    names = [name for name in frame if name not in ("replicate", "time", _IS_STEADY)]
     groups = shown.groupby("replicate")
     ax = axes(ax, "time", variable or "amount")
+    _mark_steady_state(ax, frame)
     palette = colours(names)
     for name in [variable] if variable else names:
         lines = [rows[["time", name]].to_numpy(float) for _, rows in groups]
@@ -157,7 +180,11 @@ def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The data, and the bands over their span of time."""
     best = result.best
     observed = best.residuals()
-    times = np.linspace(best.model.layer().network.start, observed["time"].max(), 101)
+    start = best.model.layer().network.start
+    is_steady = np.isinf(observed["time"])
+    times = np.linspace(start, np.max(observed["time"][~is_steady].to_numpy(), initial=start), 101)
+    if is_steady.any():
+        times = np.append(np.unique(times), np.inf)
     return observed, result.predict(times, draws=2_000)
 
 
@@ -181,6 +208,7 @@ def draw_residuals(table: pd.DataFrame, *, ax: Axes | None) -> Axes:
     ax.axhspan(-2, 2, color=INK, alpha=0.07, lw=0)
     ax.axhline(0, color=INK, lw=0.7)
     for curve, rows in found.items():
+        _mark_steady_state(ax, rows)
         ax.plot(
             rows["time"], rows["residual"], MARKERS.get(curve.statistic, "o"), ms=3.5, color=curve.colour, alpha=0.8
         )

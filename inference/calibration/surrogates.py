@@ -1,6 +1,7 @@
 """Clones that stand in for the real ones: simulated from a pilot fit, and counted as the real ones were."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...compiler.equations.moments import all_statistics
 from ...compiler.hidden import HiddenLayer
 from ...simulation.ensemble import Ensemble, Request
 from ...simulation.solving import Batch, solve_moments
+from ...simulation.stationary import finite_request
 from ..data import Clones
 
 MOST_CLONES = 4_000
@@ -29,10 +31,12 @@ def surrogate_counts(
     """As (clones, distinct times, observables). This condition may use `share` of the budget."""
     times = np.unique(real.time)
     most = int(np.clip(share * MOST_VALUES / (len(times) * len(real.observables)), FEWEST_CLONES, MOST_CLONES))
+    outputs = {name: layer.network.observables[name] for name in real.observables}
+    request = Request(times, theta[None], 0, outputs, {}, random, None, MOST_JUMPS / FEWEST_CLONES * 100)
     try:
-        runs = min(most, int(share * MOST_JUMPS / (1 + _jumps(layer, theta, times[-1], random))))
-        outputs = {name: layer.network.observables[name] for name in real.observables}
-        counts = _simulated(layer, theta, times, outputs, runs, random) if runs >= FEWEST_CLONES else None
+        request = finite_request(layer, request, _ensemble)
+        runs = min(most, int(share * MOST_JUMPS / (1 + _jumps(layer, request))))
+        counts = _simulated(layer, replace(request, runs=runs)) if runs >= FEWEST_CLONES else None
     except SojournError:  # what Gillespie's method refuses may still have moments
         counts = None
     if counts is None:
@@ -42,25 +46,18 @@ def surrogate_counts(
     return counts
 
 
-def _simulated(
-    layer: HiddenLayer,
-    theta: np.ndarray,
-    times: np.ndarray,
-    outputs: dict[str, graph.Value],
-    runs: int,
-    random: np.random.Generator,
-) -> np.ndarray:
+def _simulated(layer: HiddenLayer, request: Request) -> np.ndarray:
     ensemble = _ensemble(layer)
-    initial = _initial_counts(ensemble, theta, runs, random)
-    request = Request(times, theta[None], runs, outputs, initial, random, None, MOST_JUMPS / FEWEST_CLONES * 100)
-    return np.concatenate([np.stack(block, axis=-1) for block in ensemble.samples(request)])
+    initial = _initial_counts(ensemble, request.inputs[0], request.runs, request.random)
+    return np.concatenate([np.stack(block, axis=-1) for block in ensemble.samples(replace(request, initial=initial))])
 
 
-def _jumps(layer: HiddenLayer, theta: np.ndarray, end: float, random: np.random.Generator) -> float:
+def _jumps(layer: HiddenLayer, request: Request) -> float:
     """About how many one clone makes. It is counted and not timed, so that the result repeats."""
     pace = graph.total(flow.propensity(discrete=True) for flow in _ensemble(layer).system.flows)
-    times = np.linspace(layer.network.start, end, 25)
-    return float(_simulated(layer, theta, times, {"": pace}, SCOUTS, random).mean() * (end - times[0]))
+    times = np.linspace(layer.network.start, request.times[-1], 25)
+    duration = times[-1] - times[0] + (request.run_up[1] if request.run_up else 0.0)
+    return float(_simulated(layer, replace(request, times=times, runs=SCOUTS, outputs={"": pace})).mean() * duration)
 
 
 def _initial_counts(

@@ -28,7 +28,7 @@ class _Snapshots:
     """Sums over the rows of each time, for rows that are sorted by time."""
 
     def __init__(self, time: np.ndarray) -> None:
-        self.starts = np.flatnonzero(np.diff(time, prepend=-np.inf))
+        self.starts = np.unique(time, return_index=True)[1]
         self.sizes = np.diff(self.starts, append=len(time))
 
     def total(self, values: np.ndarray) -> np.ndarray:

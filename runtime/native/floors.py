@@ -13,6 +13,7 @@ from .access import UNSOLVED, derivative, fail, plan_at
 from .lanes import any_lane, larger, smaller, where
 from .plan import HORIZON
 from .pointers import Row, Rows, Word, at, entry_point, inlined, spliced
+from .tableaus import IMPLICIT_GAMMA
 
 # A state's history.
 UNSEEN = -1.0  # it has just been given a value
@@ -22,6 +23,7 @@ FALLEN = 2.0  # it has since dropped far below it
 SIGNED = 3.0  # it has passed through zero, so it has no digits to lose there
 
 FALLEN_SHARE = 0.1  # of the threshold
+LEAP = 10.0  # a fallen state that grows by this factor in one step may have grown by far more
 UNKNOWN_AMOUNT = 1e-12  # the unit while every state is zero and at rest
 LEAST_UNIT = 1e-24
 DEEP_FLOOR = 1e-280
@@ -143,7 +145,7 @@ def keep_signs(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, move
 
 
 @inlined
-def keep_histories(plan: Any, work: Any, time: Any, u: Any, slope: Any, moved: Any) -> None:
+def keep_histories(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, moved: Any) -> None:
     regions = plan.regions
     width = plan.sizes.width
     values = plan.sizes.states // width
@@ -156,7 +158,8 @@ def keep_histories(plan: Any, work: Any, time: Any, u: Any, slope: Any, moved: A
         threshold = work[regions.thresholds + value]
         history = histories[value]
         was_fallen = has_floor & (history == FALLEN)
-        returns = was_fallen & (size >= threshold)
+        leaps = (size > LEAP * abs(y[value * width])) & (slope[value * width] / u[value * width] > 0.0)
+        returns = was_fallen & ((size >= threshold) | leaps)
         doubts[value] = where(returns, where(u[value * width] > 0.0, 1.0, -1.0), where(was_fallen, 2.0, 0.0))
         history = where(moved & (history < SIGNED) & (size >= threshold), RISEN, history)
         histories[value] = where(moved & (history == RISEN) & (size < FALLEN_SHARE * threshold), FALLEN, history)
@@ -179,6 +182,26 @@ def keep_histories(plan: Any, work: Any, time: Any, u: Any, slope: Any, moved: A
 
 
 @spliced
+def notice_hidden_growth(plan: Any, work: Any, y: Any, running: Any, rate: Any) -> None:
+    """A long implicit step would damp what grows below its floor, so such growth asks for a deep solve.
+
+    States that are too small to affect each other's rates cannot grow while each pivot is at least the matrix's shift.
+    A fallen one matters if it grows within the solve, and a fresh one if it grows within the step.
+    """
+    shift = rate * (1 / IMPLICIT_GAMMA)
+    slowest = smaller(1.0 / finite_span(plan, work), rate)
+    grows = running & ~running
+    for value in range(plan.sizes.states // plan.sizes.width):
+        row = value * plan.sizes.width
+        is_small = (abs(y[row]) < work[plan.regions.thresholds + value]) & ~(y[row] == 0.0)
+        if any_lane(is_small):
+            least_pivot = 0.999 * shift - where(work[plan.regions.histories + value] == FALLEN, slowest, rate)
+            inverse = work[plan.regions.matrix + row]
+            grows |= is_small & ((inverse < 0.0) | (inverse * least_pivot > 1.0))
+    fail(plan, work, running & grows & (work[plan.regions.is_deep] == 0.0), UNSOLVED)
+
+
+@spliced
 def needs_review(plan: Any, work: Any, y: Any, u: Any, moved: Any) -> bool:
     """Most steps change no state's sign or history, and no floor."""
     if plan.sizes.width == 2 or any_lane(work[plan.regions.is_deep] > 0.0):
@@ -191,6 +214,7 @@ def needs_review(plan: Any, work: Any, y: Any, u: Any, moved: Any) -> bool:
             after = abs(u[i])
             crosses |= (y[i] >= 0.0) & (u[i] < 0.0)
             crosses |= (before < threshold) & (after >= threshold)
+            crosses |= (after > LEAP * before) & (work[plan.regions.histories + i] == FALLEN)
             crosses |= (before >= FALLEN_SHARE * threshold) & (after < FALLEN_SHARE * threshold)
     return any_lane(crosses & moved)
 
@@ -200,7 +224,7 @@ def review_step(plan_address: int, work: Any, y: Any, u: Any, slope: Any, time: 
     plan = plan_at(plan_address)
     is_refused = keep_signs(plan, work, time, y, u, slope, chosen > 0.0)
     moved = (chosen > 0.0) & ~is_refused
-    keep_histories(plan, work, time, u, slope, moved)
+    keep_histories(plan, work, time, y, u, slope, moved)
     if plan.sizes.width == 2 or any_lane(work[plan.regions.is_deep] > 0.0):
         update_floors(plan, work, u, moved)
     work[plan.regions.answer] = where(is_refused, 1.0, 0.0)

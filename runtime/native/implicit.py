@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..tapes import TIME_REGISTER
-from .access import LEAST_BITS, UNSOLVED, derivative, excess, fail, floor_of, is_time_held
+from .access import LEAST_BITS, derivative, excess, floor_of, is_time_held
+from .floors import notice_hidden_growth
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
 from .linear import factorise, fill_matrix, solve
 from .plan import HORIZON
@@ -15,6 +16,7 @@ from .workspace import DENSE_POWERS, IMPLICIT_STAGE_COUNT
 _, A2, A3, A4, A5, A6, _, _ = IMPLICIT_STAGES
 _, C2, C3, C4, C5, C6, C7, C8 = IMPLICIT_COUPLING
 D2, D3, D4 = IMPLICIT_DENSE
+STEPS_BEFORE_ROUNDING_IS_SUSPECTED = 5_000
 MIDDLE = 0.45  # where the dense output is tested; not a half, where an odd error would vanish
 
 
@@ -68,17 +70,6 @@ def couple_stage(stage: int, n: int, rate: Any, k: Any) -> None:
             own[i] += rate * weighted(C8, at(k, i), n)
 
 
-@spliced
-def notice_hidden_growth(plan: Any, work: Any, y: Any, running: Any) -> None:
-    """A long step would damp what grows below its floor. A negative pivot shows that, and asks for a deep solve."""
-    grows = running & ~running
-    for value in range(plan.sizes.states // plan.sizes.width):
-        row = value * plan.sizes.width
-        is_small = (abs(y[row]) < work[plan.regions.thresholds + value]) & ~(y[row] == 0.0)
-        grows |= is_small & (work[plan.regions.matrix + row] < 0.0)
-    fail(plan, work, running & grows & (work[plan.regions.is_deep] == 0.0), UNSOLVED)
-
-
 @inlined
 def powers_of(plan: Any, work: Any, row: int, y: Any, u: Any) -> Any:
     stages = at(work, plan.regions.stages + row)
@@ -129,13 +120,15 @@ def attempt(plan: Any, work: Any, time: Any, h: Any, y: Any, u: Any, slopes: Any
     work[TIME_REGISTER] = smaller(time, work[regions.latest_time])
     fill_matrix(plan, work, y)
     is_steady = running & ~running
-    if any_lane(running & ((work[regions.stop] >= HORIZON) | (work[regions.is_deep] > 0.0))):
-        call(plan.parts.weigh_rounding, (plan, work, y, slope, where(running, rate, 0.0)))
+    is_slow = work[regions.steps_taken] > STEPS_BEFORE_ROUNDING_IS_SUSPECTED
+    is_weighed = running & (is_slow | (work[regions.stop] >= HORIZON) | (work[regions.is_deep] > 0.0))
+    if any_lane(is_weighed):
+        call(plan.parts.weigh_rounding, (plan, work, y, slope, where(is_weighed, rate, 0.0)))
         is_steady = work[regions.answer] > 0.0
     work[regions.is_steady] = where(is_steady, 1.0, 0.0)
     factorise(plan, work, rate * (1 / IMPLICIT_GAMMA))
     if plan.parts.review_step:
-        notice_hidden_growth(plan, work, y, running)
+        notice_hidden_growth(plan, work, y, running, rate)
     for stage in range(IMPLICIT_STAGE_COUNT):
         own = at(k, stage * n)
         if stage:

@@ -29,10 +29,11 @@ from .pointers import Rows, Word, at, call, entry_point, inlined, spliced
 from .vector import ONE_BITS
 
 ORDER = 5.0  # of both methods
+BRIEFEST_PULSE = 1e-10  # as a share of the time; below it, bounds show mostly rounding
 # Steps in a row that are too short to move the clock. They can still carry a state through a sharp corner, and a deep
 # solve needs enough to follow a decay to the smallest number.
 MAX_STALLED_STEPS = 200
-MAX_STALLED_DEEP_STEPS = 5_000
+MAX_STALLED_DEEP_STEPS = 50_000
 
 # A lane that creeps along the edge of what is defined meets no number in about every other step. Ten good steps make up
 # for one such.
@@ -78,7 +79,9 @@ def short_of_pulses(plan: Any, work: Any, time: Any, h: Any, y: Any, running: An
     while any_lane(running):
         work[LATER_REGISTER * plan.sizes.width] = time + h
         run_tape(plan, plan.sections.pulses.start, plan.sections.pulses.stop, work, y, work)
-        running &= (work[plan.sections.hides_pulse * plan.sizes.width] > 0.0) & (h > 1e-14 * abs(time) + 1e-100)
+        running &= (work[plan.sections.hides_pulse * plan.sizes.width] > 0.0) & (
+            h > BRIEFEST_PULSE * abs(time) + 1e-100
+        )
         h = where(running, 0.5 * h, h)
     return h
 
@@ -126,7 +129,6 @@ def stepper(method: Method) -> Any:
         test_interval = plan.control.implicit_test_interval if is_implicit else plan.control.explicit_test_interval
         awaits_test = has_stalled = is_own & ~is_own
         undefined = work[regions.undefined_steps]
-        taken = work[regions.steps_taken]
         most_steps = where(is_settling, MAX_STEPS_TO_SETTLE, MAX_STEPS)
         most_stalled = where(work[regions.is_deep] > 0.0, MAX_STALLED_DEEP_STEPS, MAX_STALLED_STEPS)
         running = is_own & (work[regions.status] == OK)
@@ -168,7 +170,8 @@ def stepper(method: Method) -> Any:
                 sample_step(plan, work, (first, first_open, end), (clock, after, size), y, u)
             clock = after
             h = where(running, size * factor, h)
-            taken += where(running, 1.0, 0.0)
+            taken = work[regions.steps_taken] + where(running, 1.0, 0.0)
+            work[regions.steps_taken] = taken
             running &= clock < span
             stalled = where(running & ~(h > 4e-16 * clock), stalled + 1.0, 0.0)
             if not is_implicit:
@@ -190,16 +193,15 @@ def stepper(method: Method) -> Any:
             undefined = where(running, larger(undefined + where(worst > UNDEFINED, 1.0, -0.1), 0.0), undefined)
             if any_lane((stalled > 0.0) | (taken >= most_steps) | (undefined > MAX_UNDEFINED_STEPS)):
                 is_stuck = running & ((stalled > most_stalled) | (undefined > MAX_UNDEFINED_STEPS) | ~(h > 1e-200))
-                fail(plan, work, is_settling & (is_stuck | (running & (taken >= most_steps))), NO_STEADY_STATE)
+                fail(plan, work, is_settling & (is_stuck | (is_own & (taken >= most_steps))), NO_STEADY_STATE)
                 fail(plan, work, is_stuck, STEP_TOO_SMALL)
-                fail(plan, work, running & (taken >= most_steps), TOO_MANY_STEPS)
+                fail(plan, work, is_own & (taken >= most_steps), TOO_MANY_STEPS)
             for index in range(plan.guarded_count):
                 fail(plan, work, is_own & (y[plan.guarded[index]] < -10 * plan.tolerance), NEGATIVE_MOMENT)
             running &= work[regions.status] == OK
             first_open = first_open_time(plan, work, first_open, end, running, clock)
         work[regions.now] = where(is_own, where(clock < span, now + clock, work[regions.stop]), now)
         work[regions.step] = where(is_own, h, work[regions.step])
-        work[regions.steps_taken] = taken
         work[regions.undefined_steps] = undefined
         largest = splat(0.0)
         for i in range(plan.sizes.states):
