@@ -84,7 +84,7 @@ class Peer:
         for name in problem.settings.keys() & set(self.runner.getInitialAssignmentIds()):
             self.runner.removeInitialAssignment(name)
         self.runner.timeCourseSelections = list(problem.model.species)
-        self.runner.integrator.maximum_num_steps = 1_000_000
+        self.runner.integrator.maximum_num_steps = 100_000  # between two times; five times its default
 
     def starts(self, vectors):
         """Every constant and initial amount. They are worked out before the clock starts, in the peer's favour."""
@@ -117,6 +117,15 @@ class Peer:
         return results
 
 
+def exact_solution(other, starts):
+    """By the peer, at the tightest tolerance at which it succeeds."""
+    exact = other.solve(starts, 1e-11)
+    for tolerance in (1e-10, 1e-9, 1e-8):
+        failed = np.flatnonzero(np.isnan(exact).any(axis=(1, 2)))
+        exact[failed] = other.solve([starts[index] for index in failed], tolerance)
+    return exact
+
+
 def errors(found, exact):
     """For each vector, as a share of each curve's height. A curve counts as a millionth of the tallest, at least."""
     heights = abs(exact).max(axis=1, keepdims=True)
@@ -135,7 +144,7 @@ def compare_speed(problem):
     vectors = vectors[np.isfinite(other.solve(other.starts(vectors), PEER_TOLERANCE)).all(axis=(1, 2))]  # some blow up
     few = vectors[:COMPARED]
     starts = other.starts(few)
-    exact = other.solve(starts, 1e-11)
+    exact = exact_solution(other, starts)
     theirs, solved = best(lambda: other.solve(starts, PEER_TOLERANCE))
     wanted = errors(solved, exact).max()
     for tolerance in TOLERANCES:
@@ -173,14 +182,14 @@ def bounds():
         ours, theirs = problem.ours(vectors, PEER_TOLERANCE), other.solve(other.starts(vectors), PEER_TOLERANCE)
         failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
         differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
-        exact = other.solve(other.starts(vectors[differ]), 1e-11)
+        exact = exact_solution(other, other.starts(vectors[differ]))
         wrong = [int((errors(found[differ], exact) > AGREEMENT).sum()) for found in (ours, theirs)]
         yield Row(
             f"{problem.name}, failures in {len(vectors):,} draws",
             str(failures[0]),
             f"libRoadRunner {failures[1]}",
             target=judged("no more", failures[0] <= failures[1]),
-            accuracy=f"{len(differ)} differ; beside the peer at 1e-11, {wrong[0]} of ours and {wrong[1]} of its own",
+            accuracy=f"{len(differ)} differ; beside a tight solve, {wrong[0]} of ours and {wrong[1]} of its own",
         )
 
 

@@ -57,7 +57,9 @@ def _tapes(assembler: Assembler, equations: Equations, outputs: Sequence[Value],
     crossings = equations.crossings
     kept = [value for c in crossings for value in (c.value, c.gap, math.inf if c.time is None else c.time)]
     switch_code, registers = assembler.section({}, kept)
-    switches = [Switch(assembler.latch(i), *registers[3 * i : 3 * i + 3], c.is_floor) for i, c in enumerate(crossings)]
+    switches = [
+        Switch._make([assembler.latch(i), *registers[3 * i : 3 * i + 3], c.is_floor]) for i, c in enumerate(crossings)
+    ]
     trigger_code, times = assembler.section({}, list(map(_trigger_time, equations.events)))
     hidden_gaps = [crossing.gap for crossing in crossings if crossing.is_hidden]
     pulse_code, pulse_registers = _pulse_section(assembler, [*equations.derivatives, *hidden_gaps], start)

@@ -29,7 +29,7 @@ class Packed:
         self.address = address(self._words)
 
     def _words_of(self, record: Any) -> list[int]:
-        kinds = _field_kinds(type(record))
+        kinds = _field_kinds(record.__class__)
         if not kinds:
             return list(record)
         words = []
@@ -49,7 +49,7 @@ class Packed:
 
 
 @functools.cache
-def _field_kinds(record: type) -> list[Any]:
+def _field_kinds(record: Any) -> list[Any]:
     """A type, or for an array its dtype. Empty if all are integers."""
     kinds = [
         kind if isinstance(kind, type) else np.dtype(kind.__metadata__[0]) for kind in record.__annotations__.values()

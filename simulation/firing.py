@@ -62,7 +62,7 @@ class Firing:
         """Fire what has come due in these runs. Gives the next time at which something may, for each."""
         block = self._block
         time = block.clocks[runs] + self.rounding(block.clocks[runs])
-        latches = np.ix_(runs, list(self._rules.latches))
+        latches = np.ix_(runs, np.fromiter(self._rules.latches, int))
         for round_number in range(MAX_ROUNDS):
             values = self._latch_values(runs, time)
             block.states[latches] = values if round_number else np.minimum(values, block.states[latches])
@@ -70,10 +70,10 @@ class Firing:
             is_reached[:, list(self._conditions)] = self._values(list(self._conditions.values()), runs) > 0
             is_due = is_reached & ~self._has_fired[runs]
             self._has_fired[runs] = is_reached
-            due = np.flatnonzero(is_due.any(axis=0))
+            due = np.flatnonzero(is_due.any(axis=0)).tolist()
             for index in due:
                 self._apply(index, runs[is_due[:, index]])
-            if round_number and not due.size:
+            if round_number and not due:
                 break
         else:
             raise ModelError(self._rules.events[due[0]].span, "Events set each other off without end.")

@@ -58,8 +58,7 @@ class _Taps:
         forward = self._opening(consumed)
         if not taken_back and all(bounds_without(law, s)[0] >= 0 for s in consumed):
             return flux * forward
-        runs_forward = apply("positive", law)
-        return flux * (runs_forward * forward + (1.0 - runs_forward) * self._opening(taken_back))
+        return flux * graph.choose(apply("positive", law), forward, self._opening(taken_back))
 
     def _opening(self, species: list[int]) -> Value:
         opening: Value = 1.0

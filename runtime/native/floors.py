@@ -56,6 +56,26 @@ def update_floors(plan: Any, work: Any, y: Any, lanes: Any) -> None:
             floors[1] = where(lanes, work[regions.slope_unit] * (floor + SLOPE_SHARE * abs(y[2 * value])), floors[1])
 
 
+@inlined
+def heed_falls(plan: Any, work: Any, lanes: Any) -> None:
+    """Keep steps short while a state is fallen, and ask for a deep solve if an observable needs its digits."""
+    regions = plan.regions
+    histories = at(work, regions.histories)
+    has_fallen = lanes & ~lanes
+    for value in range(plan.sizes.states // plan.sizes.width):
+        has_fallen |= histories[value] == FALLEN
+    longest = where(has_fallen & (work[regions.stop] < HORIZON), finite_span(plan, work) / STEPS_WHILE_FALLEN, math.inf)
+    work[regions.longest_step] = where(lanes, longest, work[regions.longest_step])
+    for group in range(plan.magnified_count):
+        is_low = lanes
+        is_lost = lanes & ~lanes
+        for index in range(plan.magnified_starts[group], plan.magnified_starts[group + 1]):
+            history = histories[plan.magnified[index]]
+            is_low &= (history == FALLEN) | (history == FRESH)
+            is_lost |= history == FALLEN
+        fail(plan, work, is_low & is_lost, UNSOLVED)
+
+
 def set_floors(plan_address: int, work: Any, slope: Any, chosen: Any) -> None:
     """At the start and after an event. The unit is the least amount that a state has, or reaches at its first pace."""
     plan = plan_at(plan_address)
@@ -83,6 +103,7 @@ def set_floors(plan_address: int, work: Any, slope: Any, chosen: Any) -> None:
         has_risen = lanes & (history == FRESH) & (size >= work[regions.thresholds + value])
         work[regions.histories + value] = where(has_risen, RISEN, history)
     update_floors(plan, work, y, lanes)
+    heed_falls(plan, work, lanes & (work[regions.is_deep] == 0.0))
     resolution = at(work, RESOLUTION_REGISTER * width)
     resolution[0] = where(lanes, RESOLVED_ERRORS * plan.tolerance * common, resolution[0])
     derivative(plan, work, work[regions.now], y, slope)
@@ -152,7 +173,7 @@ def keep_histories(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, 
     doubts = at(work, regions.doubts)
     histories = at(work, regions.histories)
     has_floor = moved & (work[regions.is_deep] == 0.0)
-    has_fallen = is_back = moved & ~moved
+    is_back = moved & ~moved
     for value in range(values):
         size = abs(u[value * width])
         threshold = work[regions.thresholds + value]
@@ -163,18 +184,8 @@ def keep_histories(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, 
         doubts[value] = where(returns, where(u[value * width] > 0.0, 1.0, -1.0), where(was_fallen, 2.0, 0.0))
         history = where(moved & (history < SIGNED) & (size >= threshold), RISEN, history)
         histories[value] = where(moved & (history == RISEN) & (size < FALLEN_SHARE * threshold), FALLEN, history)
-        has_fallen |= histories[value] == FALLEN
         is_back |= returns
-    longest = where(has_fallen & (work[regions.stop] < HORIZON), finite_span(plan, work) / STEPS_WHILE_FALLEN, math.inf)
-    work[regions.longest_step] = where(has_floor, longest, work[regions.longest_step])
-    for group in range(plan.magnified_count):
-        is_low = has_floor
-        is_lost = moved & ~moved
-        for index in range(plan.magnified_starts[group], plan.magnified_starts[group + 1]):
-            history = histories[plan.magnified[index]]
-            is_low &= (history == FALLEN) | (history == FRESH)
-            is_lost |= history == FALLEN
-        fail(plan, work, is_low & is_lost, UNSOLVED)
+    heed_falls(plan, work, has_floor)
     if any_lane(is_back):
         clear_doubts(plan, work, time, u, slope, 0.5)  # what others refill owes nothing to its own lost digits
         for value in range(values):

@@ -13,8 +13,8 @@ from .stepping import Method, stepper
 from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DENSE, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
 from .workspace import DENSE_POWERS, IMPLICIT_STAGE_COUNT
 
-_, A2, A3, A4, A5, A6, _, _ = IMPLICIT_STAGES
-_, C2, C3, C4, C5, C6, C7, C8 = IMPLICIT_COUPLING
+A2, A3, A4, A5, A6 = IMPLICIT_STAGES[1:6]  # each later stage adds the one before it
+C2, C3, C4, C5, C6, C7, C8 = IMPLICIT_COUPLING[1:]
 D2, D3, D4 = IMPLICIT_DENSE
 STEPS_BEFORE_ROUNDING_IS_SUSPECTED = 5_000
 MIDDLE = 0.45  # where the dense output is tested; not a half, where an odd error would vanish
