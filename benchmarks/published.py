@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import sojourn
+from sojourn.base.options import DEFAULT_TOLERANCE
 
 from .measuring import Row, best, is_quick, judged, peer, reference, versus
 
@@ -103,10 +104,10 @@ class Peer:
             )
         return found
 
-    def solve(self, starts, tolerance):
-        """NaN where it fails."""
+    def solve(self, starts, tolerance=PEER_TOLERANCE, absolute=1e-12):
+        """By default at its own default tolerances. NaN where it fails."""
         runner, model = self.runner, self.runner.model
-        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = tolerance, 1e-6 * tolerance
+        runner.integrator.relative_tolerance, runner.integrator.absolute_tolerance = tolerance, absolute
         results = np.full((len(starts), len(self.problem.times), len(self.problem.model.species)), np.nan)
         for index, (places, constants, state) in enumerate(starts):
             runner.reset()
@@ -119,10 +120,10 @@ class Peer:
 
 def exact_solution(other, starts):
     """By the peer, at the tightest tolerance at which it succeeds."""
-    exact = other.solve(starts, 1e-11)
-    for tolerance in (1e-10, 1e-9, 1e-8):
+    exact = other.solve(starts, 1e-11, 1e-17)
+    for tolerance in (1e-11, 1e-10, 1e-9):
         failed = np.flatnonzero(np.isnan(exact).any(axis=(1, 2)))
-        exact[failed] = other.solve([starts[index] for index in failed], tolerance)
+        exact[failed] = other.solve([starts[index] for index in failed], tolerance, 1e-2 * tolerance)
     return exact
 
 
@@ -139,39 +140,42 @@ def problems():
 
 
 def compare_speed(problem):
-    """Our time in a batch and alone, the peer's, and the accuracy."""
+    """Our times in a batch and alone, at equal accuracy and by default; the peer's time; and the accuracies."""
     other, vectors = Peer(problem), problem.scattered(BATCH)
-    vectors = vectors[np.isfinite(other.solve(other.starts(vectors), PEER_TOLERANCE)).all(axis=(1, 2))]  # some blow up
+    vectors = vectors[np.isfinite(other.solve(other.starts(vectors))).all(axis=(1, 2))]  # some blow up
     few = vectors[:COMPARED]
     starts = other.starts(few)
     exact = exact_solution(other, starts)
-    theirs, solved = best(lambda: other.solve(starts, PEER_TOLERANCE))
+    theirs, solved = best(lambda: other.solve(starts))
     wanted = errors(solved, exact).max()
     for tolerance in TOLERANCES:
         error = errors(problem.ours(few, tolerance), exact).max()
         if error <= wanted:
             break
-    batch, _ = best(lambda: problem.ours(vectors, tolerance))
     sets = [dict(zip(problem.table.index, vector.tolist(), strict=True)) for vector in few]
-    single, _ = best(lambda: [problem.settled.solve(problem.times, params, tolerance=tolerance) for params in sets])
-    return (
-        batch / len(vectors),
-        single / COMPARED,
-        theirs / COMPARED,
-        f"{error:.0e} at {tolerance:.0e}; the peer {wanted:.0e}",
-    )
+
+    def seconds(tolerance):
+        batch, _ = best(lambda: problem.ours(vectors, tolerance))
+        single, _ = best(lambda: [problem.settled.solve(problem.times, params, tolerance=tolerance) for params in sets])
+        return batch / len(vectors), single / COMPARED
+
+    by_default = errors(problem.ours(few, DEFAULT_TOLERANCE), exact).max()
+    accuracy = f"{error:.0e} at {tolerance:.0e}; the peer {wanted:.0e}", f"{by_default:.0e} by default"
+    return np.array([*seconds(tolerance), *seconds(DEFAULT_TOLERANCE)]), theirs / COMPARED, accuracy
 
 
 def speed():
     ratios = []
     for problem in problems():
-        batch, single, theirs, accuracy = compare_speed(problem)
-        ratios.append((theirs / batch, theirs / single))
-        yield versus(f"{problem.name}, in a batch", batch, "libRoadRunner", theirs, 2, accuracy)
-        yield versus(f"{problem.name}, alone", single, "libRoadRunner", theirs, 0.5)
-    means = np.exp(np.log(ratios).mean(axis=0))
-    for way, mean, target in zip(("in a batch", "alone"), means, (10, 1), strict=True):
-        yield Row(f"Geometric mean, {way}", "", ratio=f"{mean:.1f}×", target=judged(f"{target}×", mean >= target))
+        ours, theirs, accuracy = compare_speed(problem)
+        ratios.append(theirs / ours)
+        yield versus(f"{problem.name}, in a batch", ours[0], "libRoadRunner", theirs, 2, accuracy[0])
+        yield versus(f"{problem.name}, alone", ours[1], "libRoadRunner", theirs, 0.5, accuracy[1])
+    ways = {"in a batch": 10, "alone": 1, "in a batch, by default": None, "alone, by default": None}
+    for (way, target), column in zip(ways.items(), np.transpose(ratios), strict=True):
+        mean = np.exp(np.log(column).mean())
+        goal = judged(f"{target}×", mean >= target) if target else ""
+        yield Row(f"Geometric mean, {way}", "", ratio=f"{mean:.1f}×; the least {column.min():.1f}×", target=goal)
 
 
 def bounds():
@@ -179,7 +183,7 @@ def bounds():
     warnings.simplefilter("ignore", sojourn.SojournWarning)
     for problem in problems():
         other, vectors = Peer(problem), problem.drawn(100 if is_quick() else 1000)
-        ours, theirs = problem.ours(vectors, PEER_TOLERANCE), other.solve(other.starts(vectors), PEER_TOLERANCE)
+        ours, theirs = problem.ours(vectors, DEFAULT_TOLERANCE), other.solve(other.starts(vectors))
         failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
         differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
         exact = exact_solution(other, other.starts(vectors[differ]))

@@ -140,11 +140,12 @@ def solve_lanes(plan: Any, work: Any, is_deep: float) -> None:
             work[regions.latest_time] = work[regions.bounds] if segment else splat(math.inf)
             work[regions.step] = 0.0
             work[regions.longest_step] = math.inf
-            work[regions.steps_taken] = work[regions.undefined_steps] = 0.0
             work[regions.is_stiff] = is_deep  # only the implicit method knows what rounding leaves of a slope
         first_time = Word(plan.first_times[max(segment, 0)])
         end_time = Word(plan.first_times[segment + 1])
         end = work[regions.bounds + segment + 1] if segment >= 0 else splat(HORIZON)
+        if segment <= 0 or any_lane(end >= HORIZON):  # the way to a steady state has its own limit
+            work[regions.steps_taken] = work[regions.undefined_steps] = 0.0
         cross_segment(plan, work, segment == -plan.starts_steady, end, first_time, end_time)
         read_out(plan, work, first_time, end_time)
 
