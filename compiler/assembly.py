@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ..runtime.program import Program
-from ..runtime.tapes import Sections, Switch, Tapes, Trigger
+from ..runtime.tapes import Lines, Sections, Switch, Tapes, Trigger
 from . import graph
 from .assembler import Assembler, Section, joined
 from .dependence import inputs_read
@@ -75,7 +75,7 @@ def _tapes(assembler: Assembler, equations: Equations, outputs: Sequence[Value],
         registers=assembler.registers,
         sections=Sections._make([*lines[: len(named)], *pulse_registers]),
         switches=tuple(switches),
-        triggers=tuple(Trigger(time, event.time is None, *tape) for time, event, tape in triggers),
+        triggers=tuple(_trigger(*trigger) for trigger in triggers),
         settings=tuple(assembler.settings),
         watched=np.array(list(assembler.watched), np.int32),
     )
@@ -83,6 +83,11 @@ def _tapes(assembler: Assembler, equations: Equations, outputs: Sequence[Value],
 
 def _nonzero(values: Mapping[int, Value]) -> dict[int, Value]:
     return {row: value for row, value in values.items() if value != 0}
+
+
+def _trigger(register: int, event: Event, tape: Lines) -> Trigger:
+    is_steady = event.time is not None and graph.level(event.time) == graph.STEADY
+    return Trigger(register, event.time is None, is_steady, tape.start, tape.stop)
 
 
 def _trigger_time(event: Event) -> Value:

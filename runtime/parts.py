@@ -10,20 +10,20 @@ from .cache import MachineCode, machine_code
 from .compiling import compile_kernel, object_code, row_type
 
 
-def _native(module: str, builder: str = "build", dual: bool | None = None) -> MachineCode:
+def _native(module: str, dual: bool | None = None) -> MachineCode:
     def build() -> Any:
-        function = getattr(importlib.import_module(f".native.{module}", __package__), builder)
+        function = importlib.import_module(f".native.{module}", __package__).build
         return function() if dual is None else function(row_type(dual))
 
-    return machine_code(f"{module} {builder} {dual}", lambda: object_code(build))
+    return machine_code(f"{module} {dual}", lambda: object_code(build))
 
 
 interpreter = partial(_native, "interpreter")
 driver = partial(_native, "driver")
 explicit_stepper = partial(_native, "explicit")
 implicit_stepper = partial(_native, "implicit")
-set_floors = partial(_native, "floors", "build_setting")
-review_step = partial(_native, "floors", "build_review")
+set_floors = partial(_native, "floors")
+review_step = partial(_native, "review")
 weigh_rounding = partial(_native, "rounding")
 apply_switches = partial(_native, "switching")
 find_switch = partial(_native, "crossings")

@@ -44,6 +44,7 @@ class Trigger(NamedTuple):
 
     time: int
     is_condition: int
+    is_steady: int  # its time never changes, so it fires once
     start: int  # of its tape: state -> state
     stop: int
 

@@ -44,6 +44,13 @@ def test_events_fire_at_their_times_and_in_the_order_written(method, lines, time
     assert means(f"species X = 0\n{lines}", times, method) == pytest.approx(wanted)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_long_list_of_doses_in_any_order(method):
+    doses = "\n".join(f"at {day} * gap: X = X + {day}" for day in np.random.default_rng(0).permutation(300))
+    found = means(f"species X = 0\ngap = 1\n{doses}\nwhen t > 299.5: X = 0", [100, 400], method, {"gap": 2})
+    assert found == pytest.approx([sum(range(51)), sum(range(150, 201))])
+
+
 def test_each_set_of_parameters_has_its_own_event_time():
     text, lags = "species X = 0\nlag = 1\nat lag: X = 10\nX -> 0 @ 0.5", np.linspace(0, 3, 20)
     wanted = np.where(lags <= 2, 10 * np.exp(-0.5 * (2 - lags)), 0)

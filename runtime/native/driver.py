@@ -84,7 +84,7 @@ def read_out(plan: Any, work: Any, first_time: int, end_time: int) -> None:
             run_tape(plan, plan.sections.readout.start, plan.sections.readout.stop, work, samples, outputs)
 
 
-@spliced
+@inlined
 def set_up(plan: Any, work: Any, is_deep: float) -> None:
     sizes, regions = plan.sizes, plan.regions
     inputs = at(work, regions.inputs)
@@ -107,7 +107,7 @@ def set_up(plan: Any, work: Any, is_deep: float) -> None:
         work[regions.slope_unit] = 1.0 / larger(size, 1.0)
 
 
-@spliced
+@inlined
 def cross_segment(plan: Any, work: Any, is_start: bool, end: Any, first_time: int, end_time: int) -> None:
     """From stop to stop. Each method takes its own lanes, from wherever they stand."""
     regions = plan.regions
@@ -150,7 +150,7 @@ def solve_lanes(plan: Any, work: Any, is_deep: float) -> None:
         read_out(plan, work, first_time, end_time)
 
 
-@spliced
+@inlined
 def open_tasks(plan: Any, work: Any, vectors: int, inputs: Any) -> None:
     """A task whose condition reads nothing that has a slope is not solved: the slope of its score is zero."""
     sizes = plan.sizes

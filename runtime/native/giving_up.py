@@ -5,7 +5,7 @@ from typing import Any
 from .access import NEGATIVE_MOMENT, NO_STEADY_STATE, STEP_TOO_SMALL, TOO_MANY_STEPS, fail
 from .lanes import any_lane, larger, where
 from .plan import MAX_STEPS, MAX_STEPS_TO_SETTLE
-from .pointers import spliced
+from .pointers import inlined
 
 # Steps in a row that are too short to move the clock. They can still carry a state through a sharp corner, and a deep
 # solve needs enough to follow a decay to the smallest number.
@@ -17,7 +17,7 @@ MAX_UNDEFINED_STEPS = 300
 UNDEFINED = 500 << 52  # an `excess` above this is no number
 
 
-@spliced
+@inlined
 def count_step(plan: Any, work: Any, stepped: Any, is_settling: Any, worst: Any, stalled: Any, h: Any, y: Any) -> None:
     """For the lanes that have just tried a step, and would next try one of h from y."""
     regions = plan.regions

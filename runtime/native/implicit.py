@@ -4,11 +4,11 @@ from typing import Any
 
 from ..tapes import TIME_REGISTER
 from .access import LEAST_BITS, derivative, excess, floor_of, is_time_held
-from .floors import notice_hidden_growth
 from .lanes import any_lane, as_bits, larger, smaller, splat, weighted, where
 from .linear import factorise, fill_matrix, solve
 from .plan import HORIZON
 from .pointers import Word, at, call, inlined, spliced
+from .review import notice_hidden_growth
 from .stepping import Method, stepper
 from .tableaus import IMPLICIT_COUPLING, IMPLICIT_DENSE, IMPLICIT_DRIFT, IMPLICIT_GAMMA, IMPLICIT_STAGES, IMPLICIT_TIMES
 from .workspace import DENSE_POWERS, IMPLICIT_STAGE_COUNT

@@ -7,14 +7,14 @@ from ..tapes import LATER_REGISTER, TIME_REGISTER
 from .access import NOT_FINITE, derivative, fail, is_time_held, run_tape
 from .lanes import any_lane, as_bits, as_real, larger, smaller, splat, where
 from .plan import HORIZON
-from .pointers import at, call, spliced
+from .pointers import at, call, inlined
 from .vector import ONE_BITS
 
 ORDER = 5.0  # of both methods
 BRIEFEST_PULSE = 1e-10  # as a share of the time; below it, bounds show mostly rounding
 
 
-@spliced
+@inlined
 def first_step(plan: Any, work: Any, running: Any, slope: Any) -> Any:
     """Take the first derivative. Where the equations have just changed, set the floors and guess a step."""
     regions = plan.regions
@@ -35,7 +35,7 @@ def first_step(plan: Any, work: Any, running: Any, slope: Any) -> Any:
     return where(is_new, guess, work[regions.step])
 
 
-@spliced
+@inlined
 def short_of_pulses(plan: Any, work: Any, time: Any, h: Any, y: Any, running: Any) -> Any:
     """The step, halved until nothing that the kernel reads of the time can hide between its stages."""
     running &= ~is_time_held(plan, work)
@@ -50,7 +50,7 @@ def short_of_pulses(plan: Any, work: Any, time: Any, h: Any, y: Any, running: An
     return h
 
 
-@spliced
+@inlined
 def control_step(worst: Any, tolerance: float, previous: Any) -> Any:
     """A proportional-integral controller. Gives who is accepted, the step's factor, and the error to remember."""
     ratio = smaller(larger(worst - (as_bits(splat(tolerance)) - ONE_BITS), -(40 << 52)), 40 << 52)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from .access import NO_STEADY_STATE, NOT_FINITE, OK, fail, plan_at
 from .dense import first_open_time, passes_a_time, sample_step
-from .floors import needs_review
 from .giving_up import count_step
 from .lanes import any_lane, larger, smaller, splat, where
 from .plan import HORIZON
-from .pointers import Rows, Word, at, call, entry_point, inlined, spliced
+from .pointers import Rows, Word, at, call, entry_point, inlined
+from .review import needs_review
 from .step_size import control_step, first_step, short_of_pulses
 
 
@@ -32,7 +32,7 @@ def keep_rejected(old: Any, new: Any, accepted: Any, rows: int) -> None:
         new[i] = where(accepted, new[i], old[i])
 
 
-@spliced
+@inlined
 def refused_on_review(plan: Any, work: Any, y: Any, u: Any, slope: Any, time: Any, moved: Any) -> Any:
     is_refused = moved & ~moved
     if plan.parts.review_step and needs_review(plan, work, y, u, moved):
@@ -41,7 +41,7 @@ def refused_on_review(plan: Any, work: Any, y: Any, u: Any, slope: Any, time: An
     return is_refused
 
 
-@spliced
+@inlined
 def cut_at_switch(plan: Any, work: Any, y: Any, u: Any, step: Any, span: Any) -> Any:
     """A switch within the step becomes the lane's stop. Gives the clock after the step, and at the stop."""
     before, after, size = step
@@ -53,7 +53,7 @@ def cut_at_switch(plan: Any, work: Any, y: Any, u: Any, step: Any, span: Any) ->
     return after, where(is_found, after, span)
 
 
-@spliced
+@inlined
 def hand_back(plan: Any, work: Any, lanes: Any, clock: Any, span: Any, h: Any, y: Any, has_stalled: Any) -> None:
     regions = plan.regions
     now = work[regions.now]

@@ -21,12 +21,12 @@ from .access import (
 from .floors import FALLEN, UNSEEN
 from .lanes import any_lane, smaller, splat, where
 from .plan import MAX_ROUNDS, SAME_TIME
-from .pointers import Row, Rows, Word, at, entry_point, inlined, spliced
+from .pointers import Row, Rows, Word, as_words, at, entry_point, inlined, spliced
 
 SWITCH_WORDS = len(Switch._fields)
 LATCH, VALUE, GAP, SWITCH_TIME, IS_FLOOR = range(SWITCH_WORDS)
 TRIGGER_WORDS = len(Trigger._fields)
-TRIGGER_TIME, IS_CONDITION, START, STOP = range(TRIGGER_WORDS)
+TRIGGER_TIME, IS_CONDITION, IS_STEADY, START, STOP = range(TRIGGER_WORDS)
 
 
 @inlined
@@ -149,7 +149,10 @@ def fire_due(plan: Any, work: Any, time: Any, lanes: Any, delay: Any) -> Any:
     """Fire, in the order written, each event that has come due. Gives the same as `latch`."""
     fired = lanes & ~lanes
     has_fired = at(work, plan.regions.has_fired)
-    for index in range(plan.sizes.triggers):
+    spent = as_words(at(work, plan.regions.spent_triggers))
+    for index in range(spent[0], plan.sizes.triggers):  # only a few are looked at, in a long list of doses
+        if not any_lane(lanes & (time >= work[plan.regions.soonest + index])):
+            break
         trigger = at(plan.triggers, TRIGGER_WORDS * index)
         is_reached = time >= work[trigger[TRIGGER_TIME]]
         is_due = lanes & is_reached & (has_fired[index] == 0.0)
@@ -159,6 +162,9 @@ def fire_due(plan: Any, work: Any, time: Any, lanes: Any, delay: Any) -> Any:
                 delay = where(is_due, work[trigger[TRIGGER_TIME] + 1], delay)
             fire(plan, work, trigger, is_due, where(is_due, delay, 0.0))
             fired |= is_due
+        is_awaited = (has_fired[index] == 0.0) & (work[plan.regions.status] == OK)
+        if index == spent[0] and trigger[IS_STEADY] and not any_lane(is_awaited):
+            spent[0] += 1
     return fired, delay
 
 
@@ -173,8 +179,12 @@ def start_latches(plan: Any, work: Any) -> None:
         work[switch[LATCH]] = work[switch[VALUE]]
     refresh(plan, work)
     read_triggers(plan, work)
-    for index in range(plan.sizes.triggers):
+    as_words(at(work, plan.regions.spent_triggers))[0] = 0
+    soonest = splat(math.inf)
+    for index in range(plan.sizes.triggers - 1, -1, -1):
         trigger = at(plan.triggers, TRIGGER_WORDS * index)
+        soonest = smaller(work[trigger[TRIGGER_TIME]], soonest) if trigger[IS_STEADY] else splat(-math.inf)
+        work[plan.regions.soonest + index] = soonest
         is_true = where(time >= work[trigger[TRIGGER_TIME]], 1.0, 0.0)
         work[plan.regions.has_fired + index] = is_true if trigger[IS_CONDITION] else splat(0.0)
     work[plan.regions.last_switch] = now
@@ -187,7 +197,9 @@ def next_stop(plan: Any, work: Any, time: Any, end: Any) -> Any:
     for index in range(plan.sizes.switches):
         when = work[plan.switches[SWITCH_WORDS * index + SWITCH_TIME]]
         stop = where((when >= time) & (when < stop), when, stop)
-    for index in range(plan.sizes.triggers):
+    for index in range(as_words(at(work, plan.regions.spent_triggers))[0], plan.sizes.triggers):
+        if not any_lane(work[plan.regions.soonest + index] < stop):
+            break
         when = work[plan.triggers[TRIGGER_WORDS * index + TRIGGER_TIME]]
         stop = where((when > time) & (when < stop), when, stop)
     return where(is_time_held(plan, work), end, stop)

@@ -91,12 +91,15 @@ class SolverRegions(NamedTuple):
     floors: int  # for each row, the size below which errors count absolutely
     thresholds: int  # for each value, its floor unless the solve is deep
     histories: int  # for each value, how it has stood to its threshold
+    has_fallen: int  # whether any value is far below its threshold
     least_amount: int
     slope_unit: int
     probe: int  # a state off the path
     probe_slope: int
     doubts: int  # for each value
     has_fired: int  # for each trigger
+    soonest: int  # for each trigger, the first time at which it or any later one can fire
+    spent_triggers: int  # a scalar: so many of the first have fired for good, in every lane
     delays: int  # for each switch, the slope of the time at which it changes
     gaps: int  # of each switch, along a step
     last_switch: int  # its time
@@ -143,12 +146,15 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         floors=space.reserve(sizes.floors),
         thresholds=space.reserve(values),
         histories=space.reserve(values),
+        has_fallen=space.reserve(1),
         least_amount=space.reserve(1),
         slope_unit=space.reserve(1),
         probe=space.reserve(sizes.states),
         probe_slope=space.reserve(sizes.states),
         doubts=space.reserve(values),
         has_fired=space.reserve(sizes.triggers),
+        soonest=space.reserve(sizes.triggers),
+        spent_triggers=space.reserve(1),
         delays=space.reserve(sizes.switches),
         gaps=space.reserve(SCAN_POINTS * sizes.switches),
         last_switch=space.reserve(1),
