@@ -69,6 +69,7 @@ RESOLUTION = Node("register", (), TIMED, RESOLUTION_REGISTER)
 class Held(NamedTuple):
     """The detail of a leaf for a parameter that events set."""
 
+    name: str
     position: int
     initial: Value
 
@@ -111,8 +112,8 @@ def scalar(position: int) -> Node:
     return Node("scalar", (), TIMED, position)
 
 
-def held(position: int, initial: Value) -> Node:
-    return Node("held", (), TIMED, Held(position, initial))
+def held(name: str, position: int, initial: Value) -> Node:
+    return Node("held", (), TIMED, Held(name, position, initial))
 
 
 def level(value: Value) -> int:

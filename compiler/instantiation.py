@@ -94,7 +94,7 @@ class _Instantiation:
         }
         self.quantities |= {name: self.value(s.value) for name, s in definition.fixed.items() if name not in values}
         self.quantities |= {name: v if isinstance(v, Node) else float(v) for name, v in values.items()}
-        self.held = {name: graph.held(i, self.quantities[name]) for i, name in enumerate(definition.held)}
+        self.held = {name: graph.held(name, i, self.quantities[name]) for i, name in enumerate(definition.held)}
         self.quantities |= self.held
         for name, expression in definition.named.items():
             self.quantities[name] = self.value(expression)

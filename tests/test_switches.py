@@ -229,6 +229,13 @@ def test_what_has_no_meaning_is_refused_by_name(method, lines, named):
         means(f"species X = 1\n{lines}", [2], method)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_equations_with_switches_can_be_listed(method):
+    text = "species X = 9\nk = 1\n0 -> X @ piecewise(2, t < k, 0)\nX -> 0 @ propensity(k)\nat 1: k = 3"
+    build = sojourn.parse(text).compile(method=method)
+    assert "above(k, t)" in build.equations and "above" in build.latex
+
+
 def test_the_new_words_are_still_ordinary_names():
     text = "species when = 1\nsteady = 2\nallow = 3\npiecewise = 4\nwhen -> 0 @ steady * allow / piecewise"
     assert sojourn.parse(text).solve([1])["when"] == pytest.approx(np.exp(-1.5))

@@ -83,6 +83,8 @@ def _positions(count: int, edges: Edges, lengths: np.ndarray) -> np.ndarray:
 
 
 def _draw(ax: Axes, vertices: list[Vertex], edges: Edges) -> Axes:
+    if not vertices:
+        raise SojournError("The model has no species, so there is no network to draw.")
     if len(vertices) > MOST_VERTICES:
         raise SojournError(f"A graph of {len(vertices):,} nodes is too large to draw; the limit is {MOST_VERTICES}.")
     points = _positions(len(vertices), edges, np.array([1.0 if vertex.kind == "stage" else 2.0 for vertex in vertices]))

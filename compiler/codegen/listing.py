@@ -13,6 +13,7 @@ from .. import graph
 from ..equations.kinds import Equations
 from ..flows import Counters
 from ..graph import Node, Value
+from ..switches import Crossing
 from .derivation import derive, symbolic
 
 MAX_LISTED = 3_000
@@ -31,10 +32,17 @@ def _number(value: Any) -> Any:
     return sympy.Integer(int(value)) if value.is_integer() and abs(value) < 1e9 else sympy.Float(value, 6)
 
 
-def _symbolic(values: Sequence[Value], inputs: Sequence[str], label: Callable[[int], str]) -> list[sympy.Expr]:
-    def leaf(node: Node) -> sympy.Symbol:
-        if node is graph.TIME:
-            return sympy.Symbol("t")
+def _symbolic(
+    values: Sequence[Value], inputs: Sequence[str], label: Callable[[int], str], crossings: Sequence[Crossing] = ()
+) -> list[sympy.Expr]:
+    def leaf(node: Node) -> sympy.Expr:
+        match node.op:
+            case "register":
+                return sympy.Symbol("t" if node is graph.TIME else "resolution")
+            case "latch":
+                return _symbolic([crossings[node.detail].value], inputs, label)[0]
+            case "held":
+                return sympy.Symbol(node.detail.name)
         return sympy.Symbol(label(node.detail) if node.op == "state" else inputs[node.detail])
 
     if sum(1 for _ in graph.ordered(values)) > 50 * MAX_LISTED:
@@ -49,7 +57,9 @@ def equation_lines(equations: Equations, inputs: Sequence[str], results: Sequenc
     terms = defaultdict(list)
 
     def value(column: Value) -> sympy.Expr:
-        return stored[column] if column in stored else _symbolic([column], inputs, equations.label)[0]
+        return (
+            stored[column] if column in stored else _symbolic([column], inputs, equations.label, equations.crossings)[0]
+        )
 
     for kind in sorted(equations.loops, key=lambda kind: kind.phase):
         body = derive(kind)
