@@ -19,6 +19,7 @@ TOLERANCES = 10.0 ** -np.arange(3, 11, 0.5)  # ours is the loosest of these that
 BATCH = 256
 COMPARED = 16  # vectors of the batch that the peer solves too
 AGREEMENT = 1e-3  # of a curve's height
+MOST_JUDGED = 10  # draws that differ; a tight solve can take the peer many seconds
 
 
 @dataclass
@@ -186,14 +187,15 @@ def bounds():
         ours, theirs = problem.ours(vectors, DEFAULT_TOLERANCE), other.solve(other.starts(vectors))
         failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
         differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
-        exact = exact_solution(other, other.starts(vectors[differ]))
-        wrong = [int((errors(found[differ], exact) > AGREEMENT).sum()) for found in (ours, theirs)]
+        judged_draws = differ[:MOST_JUDGED]
+        exact = other.solve(other.starts(vectors[judged_draws]), 1e-9, 1e-18)
+        nearer = errors(ours[judged_draws], exact) < errors(theirs[judged_draws], exact)
         yield Row(
             f"{problem.name}, failures in {len(vectors):,} draws",
             str(failures[0]),
             f"libRoadRunner {failures[1]}",
             target=judged("no more", failures[0] <= failures[1]),
-            accuracy=f"{len(differ)} differ; beside a tight solve, {wrong[0]} of ours and {wrong[1]} of its own",
+            accuracy=f"{len(differ)} differ; ours is nearer to a tight solve in {nearer.sum()} of {len(nearer)}",
         )
 
 

@@ -71,8 +71,8 @@ def run_events(network: Network, system: Counters) -> RunEvents:
     turned = [i for i, event in enumerate(network.events) if event.condition and graph.states_read(event.condition)]
     marks = {index: len(labels) + offset for offset, index in enumerate(turned)}
     labels += ["a condition" for _ in marks]
-    rates = on_counters([flow.rate for flow in system.flows], first_held) if network.held else []
-    flows = tuple(dataclasses.replace(flow, rate=rate) for flow, rate in zip(system.flows, rates, strict=False))
-    return RunEvents(
-        Counters(tuple(labels), system.of_state, flows or system.flows), first_held, tuple(events), latches, marks
-    )
+    flows = system.flows
+    if network.held:
+        rates = on_counters([flow.rate for flow in flows], first_held)
+        flows = tuple(dataclasses.replace(flow, rate=rate) for flow, rate in zip(flows, rates, strict=True))
+    return RunEvents(Counters(tuple(labels), system.of_state, flows), first_held, tuple(events), latches, marks)

@@ -16,6 +16,23 @@ class _Firing:
     time: float | None  # if the trigger is the time reaching a positive number
     values: dict[str, MathTree]  # by key, as SBML assigns them
 
+    @property
+    def starts_false(self) -> bool:
+        """Whether a trigger that holds from the start fires there."""
+        return self.time is None and self.element.getLevel() > 2 and not self.element.getTrigger().getInitialValue()
+
+    @property
+    def may_lapse(self) -> bool:
+        return self.element.getLevel() > 2 and not self.element.getTrigger().getPersistent()
+
+    def may_meet(self, other: "_Firing") -> bool:
+        return None in (self.time, other.time) or self.time == other.time
+
+    def head(self, started: str) -> str:
+        if self.time is not None:
+            return f"at {written(self.time)}"
+        return f"when {written(('and', ('>', started, 0.0), self.trigger) if self.starts_false else self.trigger)}"
+
 
 def event_lines(symbols: Symbols) -> Iterator[str]:
     """Lines run in the order written, each on the state that the last one left.
@@ -23,31 +40,28 @@ def event_lines(symbols: Symbols) -> Iterator[str]:
     So where another event could come first, values from the time of the trigger are put aside before any fires.
     """
     firings = _in_order(symbols, [_firing(symbols, event) for event in symbols.model.getListOfEvents() if _acts(event)])
-    starts_false = [
-        f.time is None and f.element.getLevel() > 2 and not f.element.getTrigger().getInitialValue() for f in firings
-    ]
     started = symbols.fresh("started")
-    if any(starts_false):  # a trigger that holds from the start then turns true
+    if any(firing.starts_false for firing in firings):
         yield from (f"{started} = 0", f"at 0: {started} = 1")
     lines = []
     for position, firing in enumerate(firings):
-        trigger = ("and", (">", started, 0.0), firing.trigger) if starts_false[position] else firing.trigger
-        head = f"when {written(trigger)}" if firing.time is None else f"at {written(firing.time)}"
+        head = firing.head(started)
         values = firing.values
-        rivals = [
-            other for other in firings[:position] if None in (firing.time, other.time) or other.time == firing.time
-        ]
+        rivals = [other for other in firings[:position] if firing.may_meet(other)]
+        if firing.may_lapse and _may_read(symbols, [firing.trigger], rivals):
+            raise unsupported(firing.element, "is not persistent, and another event at the same time could cancel it")
         if firing.element.getUseValuesFromTriggerTime() and _may_read(symbols, list(values.values()), rivals):
             kept = {key: symbols.fresh(f"{symbols.names[key]}_next") for key in values}
             yield from (f"{name} = 0" for name in kept.values())
-            yield f"{head}: {', '.join(f'{kept[key]} = {written(value)}' for key, value in values.items())}"
+            yield _line(head, {kept[key]: value for key, value in values.items()})
             values = dict(kept)
         amounts = {symbols.names[key]: symbols.as_amount(key, value, firing.element) for key, value in values.items()}
-        may_lapse = firing.element.getLevel() > 2 and not firing.element.getTrigger().getPersistent()
-        if may_lapse and _may_read(symbols, [firing.trigger], rivals):
-            raise unsupported(firing.element, "is not persistent, and another event at the same time could cancel it")
-        lines.append(f"{head}: {', '.join(f'{name} = {written(amount)}' for name, amount in amounts.items())}")
+        lines.append(_line(head, amounts))
     yield from lines
+
+
+def _line(head: str, changes: dict[str, MathTree]) -> str:
+    return f"{head}: {', '.join(f'{name} = {written(value)}' for name, value in changes.items())}"
 
 
 def _acts(event: Any) -> bool:

@@ -150,7 +150,7 @@ def solve_lanes(plan: Any, work: Any, is_deep: float) -> None:
         read_out(plan, work, first_time, end_time)
 
 
-@inlined
+@spliced
 def open_tasks(plan: Any, work: Any, vectors: int, inputs: Any) -> None:
     """A task whose condition reads nothing that has a slope is not solved: the slope of its score is zero."""
     sizes = plan.sizes

@@ -20,27 +20,27 @@ STEPS_BEFORE_ROUNDING_IS_SUSPECTED = 5_000
 MIDDLE = 0.45  # where the dense output is tested; not a half, where an odd error would vanish
 
 
+@inlined
+def add_stages(target: Any, base: Any, factor: Any, weights: Any, k: Any, n: int) -> None:
+    for i in range(n):
+        target[i] = base[i] + factor * weighted(weights, at(k, i), n)
+
+
 @spliced
 def prepare_stage(stage: int, n: int, y: Any, u: Any, k: Any) -> None:
-    """The state at which a stage takes its slope."""
+    """The state at which a stage takes its slope. Each sum has its own branch, so that it is unrolled."""
     if stage == 1:
-        for i in range(n):
-            u[i] = y[i] + weighted(A2, at(k, i), n)
+        add_stages(u, y, 1.0, A2, k, n)
     elif stage == 2:
-        for i in range(n):
-            u[i] = y[i] + weighted(A3, at(k, i), n)
+        add_stages(u, y, 1.0, A3, k, n)
     elif stage == 3:
-        for i in range(n):
-            u[i] = y[i] + weighted(A4, at(k, i), n)
+        add_stages(u, y, 1.0, A4, k, n)
     elif stage == 4:
-        for i in range(n):
-            u[i] = y[i] + weighted(A5, at(k, i), n)
+        add_stages(u, y, 1.0, A5, k, n)
     elif stage == 5:
-        for i in range(n):
-            u[i] = y[i] + weighted(A6, at(k, i), n)
+        add_stages(u, y, 1.0, A6, k, n)
     else:
-        for i in range(n):
-            u[i] += k[(stage - 1) * n + i]
+        add_stages(u, u, 1.0, (1.0,), at(k, (stage - 1) * n), n)
 
 
 @spliced
@@ -48,26 +48,19 @@ def couple_stage(stage: int, n: int, rate: Any, k: Any) -> None:
     """Add to a stage's slope what the stages before it contribute."""
     own = at(k, stage * n)
     if stage == 1:
-        for i in range(n):
-            own[i] += rate * weighted(C2, at(k, i), n)
+        add_stages(own, own, rate, C2, k, n)
     elif stage == 2:
-        for i in range(n):
-            own[i] += rate * weighted(C3, at(k, i), n)
+        add_stages(own, own, rate, C3, k, n)
     elif stage == 3:
-        for i in range(n):
-            own[i] += rate * weighted(C4, at(k, i), n)
+        add_stages(own, own, rate, C4, k, n)
     elif stage == 4:
-        for i in range(n):
-            own[i] += rate * weighted(C5, at(k, i), n)
+        add_stages(own, own, rate, C5, k, n)
     elif stage == 5:
-        for i in range(n):
-            own[i] += rate * weighted(C6, at(k, i), n)
+        add_stages(own, own, rate, C6, k, n)
     elif stage == 6:
-        for i in range(n):
-            own[i] += rate * weighted(C7, at(k, i), n)
+        add_stages(own, own, rate, C7, k, n)
     else:
-        for i in range(n):
-            own[i] += rate * weighted(C8, at(k, i), n)
+        add_stages(own, own, rate, C8, k, n)
 
 
 @inlined
