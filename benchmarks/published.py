@@ -16,6 +16,8 @@ from .measuring import Row, best, is_quick, judged, peer, reference, versus
 
 PEER_TOLERANCE = 1e-6
 TOLERANCES = 10.0 ** -np.arange(3, 11, 0.5)  # ours is the loosest of these that is as accurate as the peer
+EXACT = [(1e-11, 1e-17), (1e-11, 1e-13), (1e-10, 1e-12), (1e-9, 1e-11)]
+DEEP = [(1e-9, 1e-18), (1e-10, 1e-40)]  # what differs has often grown back from a dip
 BATCH = 256
 COMPARED = 16  # vectors of the batch that the peer solves too
 AGREEMENT = 1e-3  # of a curve's height
@@ -119,13 +121,13 @@ class Peer:
         return results
 
 
-def exact_solution(other, starts):
-    """By the peer, at the tightest tolerance at which it succeeds."""
-    exact = other.solve(starts, 1e-11, 1e-17)
-    for tolerance in (1e-11, 1e-10, 1e-9):
-        failed = np.flatnonzero(np.isnan(exact).any(axis=(1, 2)))
-        exact[failed] = other.solve([starts[index] for index in failed], tolerance, 1e-2 * tolerance)
-    return exact
+def first_success(other, starts, tolerances):
+    """By the peer, at the first pair of a relative and an absolute tolerance at which it succeeds."""
+    found = other.solve(starts, *tolerances[0])
+    for pair in tolerances[1:]:
+        failed = np.flatnonzero(np.isnan(found).any(axis=(1, 2)))
+        found[failed] = other.solve([starts[index] for index in failed], *pair)
+    return found
 
 
 def errors(found, exact):
@@ -146,7 +148,7 @@ def compare_speed(problem):
     vectors = vectors[np.isfinite(other.solve(other.starts(vectors))).all(axis=(1, 2))]  # some blow up
     few = vectors[:COMPARED]
     starts = other.starts(few)
-    exact = exact_solution(other, starts)
+    exact = first_success(other, starts, EXACT)
     theirs, solved = best(lambda: other.solve(starts))
     wanted = errors(solved, exact).max()
     for tolerance in TOLERANCES:
@@ -188,7 +190,7 @@ def bounds():
         failures = [int((~np.isfinite(found).all(axis=(1, 2))).sum()) for found in (ours, theirs)]
         differ = np.flatnonzero(errors(ours, theirs) > AGREEMENT)
         judged_draws = differ[:MOST_JUDGED]
-        exact = other.solve(other.starts(vectors[judged_draws]), 1e-9, 1e-18)
+        exact = first_success(other, other.starts(vectors[judged_draws]), DEEP)
         nearer = errors(ours[judged_draws], exact) < errors(theirs[judged_draws], exact)
         yield Row(
             f"{problem.name}, failures in {len(vectors):,} draws",
