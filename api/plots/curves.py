@@ -117,9 +117,15 @@ def draw_points(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = 
 
 def draw_bands(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
     _mark_steady_state(ax, rows)
-    shade(ax, rows[rows["band"] == "curve"], curve.colour, label)
-    new = rows[rows["band"] == "measurement"].sort_values("time")
-    ax.plot(new["time"], new[["lower_95", "upper_95"]], color=curve.colour, lw=0.7, ls="--")
+    course = rows[~rows[_IS_STEADY]]
+    steady = rows[rows[_IS_STEADY]]
+    # The steady state is a short bar of its own, since no curve leads there in that time.
+    reach = (steady["time"].max() - course["time"].max()) / 3 if len(course) else 0.5
+    bar = pd.concat([steady.assign(time=steady["time"] + side * reach) for side in (-1, 1)])
+    for position, part in enumerate(part for part in (course, bar) if len(part)):
+        shade(ax, part[part["band"] == "curve"], curve.colour, None if position else label)
+        new = part[part["band"] == "measurement"].sort_values("time")
+        ax.plot(new["time"], new[["lower_95", "upper_95"]], color=curve.colour, lw=0.7, ls="--")
 
 
 def moments(
