@@ -39,6 +39,7 @@ def assemble(
         starts_steady=network.definition.steady_start is not None,
         floor_register=floor,
         floor_follows_state=equations.floor_follows_state,
+        is_of_moments=bool(equations.results),
         has_hidden_switches=any(crossing.is_hidden for crossing in equations.crossings),
         guarded=equations.guarded,
         magnified=equations.magnified,

@@ -17,7 +17,7 @@ STEPS_BETWEEN_TESTS = 8
 
 def step_control(program: Program, tolerance: float, elimination: Elimination | None) -> Control:
     """Dear factors only delay a change to the implicit method, so a solve that needs none is the same without them."""
-    is_ode = program.floor_follows_state
+    is_ode = not program.is_of_moments
     reads_time = program.tapes.sections.pulses.stop > program.tapes.sections.pulses.start
     dearness = 1
     if elimination:

@@ -33,6 +33,7 @@ class Program:
     starts_steady: bool
     floor_register: int  # the size below which errors count absolutely; NaN where the inputs are invalid
     floor_follows_state: bool  # the state has unknown units, so the floor scales with it
+    is_of_moments: bool
     has_hidden_switches: bool  # some switch changes at a time that is not known in advance
     guarded: tuple[int, ...]  # rows that fail the solve if they turn negative
     magnified: tuple[tuple[int, ...], ...]  # groups of rows whose sum an output reads on a log scale, or divides by

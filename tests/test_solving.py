@@ -162,6 +162,15 @@ def test_what_dips_deep_grows_back(kill, bystander):
     )
 
 
+@pytest.mark.parametrize(
+    ("death", "time", "wanted"),
+    [("X -> 0 @ 8 * exp(-0.1 * t)", 80, dip(8, 80)), ("d = 5\nX -> 0 @ d\nat 10: d = 0", 50, 1)],
+)
+def test_a_mean_that_dips_deep_grows_back(death, time, wanted):
+    moments = sojourn.parse(f"species X = 1\nX -> 2 X @ 1\n{death}").moments([time])
+    assert moments["value"][0] == pytest.approx(wanted, rel=1e-4)
+
+
 def test_two_species_grow_back_through_each_other():
     text = "species I = 1, V = 1\nb = 0\nV -> I @ b\nI -> I + V @ 50\nI -> 0 @ 2\nV -> 0 @ 1e4\nat 30: b = 800"
     before, after = (np.array([[-2, b], [50, -1e4 - b]]) for b in (0, 800))

@@ -24,6 +24,7 @@ from .formulas import RowTerm, formula_equations
 from .kinds import Equations, Statistic
 
 MAX_COUNTERS = 400
+FLOOR = 1e-2  # as a share of the smallest moment
 
 ByIndex = dict[int, Value]
 
@@ -52,6 +53,8 @@ def forward_equations(
     return dataclasses.replace(
         formula_equations(layer.network, labels, moments.initial(), events, terms),
         form="forward moment equations",
+        floor=FLOOR,
+        floor_follows_state=True,  # rates that change can take a mean far down, and up again
         results=[moments.result(weights, statistic) for statistic in wanted],
         guarded=tuple(guarded),
         approximation="; ".join(reasons) or None,
