@@ -3,8 +3,8 @@
 from .native.plan import Control, Elimination
 from .program import Program
 
-# Nonlinear dynamics can amplify local errors, and a corner in a rate hides some. There the explicit method is held
-# tighter than the accuracy asked for. The implicit one damps most of its error, and estimates that of its lower order.
+# Nonlinear dynamics can amplify local errors, so the explicit method is held tighter than the accuracy asked for. The
+# implicit one damps most of its error, and estimates that of its lower order.
 EXPLICIT_SHARE = 0.1
 IMPLICIT_SHARE = 2.0
 # The h |J| from which stability, and not accuracy, sets an explicit step. Along a chain of stages, as in most moment
@@ -18,7 +18,6 @@ STEPS_BETWEEN_TESTS = 8
 def step_control(program: Program, tolerance: float, elimination: Elimination | None) -> Control:
     """Dear factors only delay a change to the implicit method, so a solve that needs none is the same without them."""
     is_ode = not program.is_of_moments
-    reads_time = program.tapes.sections.pulses.stop > program.tapes.sections.pulses.start
     dearness = 1
     if elimination:
         explicit_work = 6 * len(program.table) + 50 * program.states
@@ -27,7 +26,7 @@ def step_control(program: Program, tolerance: float, elimination: Elimination | 
         )
     steps_worth_a_change = 20 + program.states if is_ode else 100 + 8 * program.states
     return Control(
-        explicit_tolerance=tolerance * EXPLICIT_SHARE if is_ode or reads_time else tolerance,
+        explicit_tolerance=tolerance * EXPLICIT_SHARE if is_ode else tolerance,
         implicit_tolerance=tolerance * IMPLICIT_SHARE if is_ode else tolerance,
         # At a tight tolerance, a step far shorter than that already shows that a fast state sets it.
         stiff_step=min(STIFF_STEP if is_ode else STIFF_STEP_OF_MOMENTS, 100 * tolerance**0.25),

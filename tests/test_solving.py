@@ -171,6 +171,11 @@ def test_a_mean_that_dips_deep_grows_back(death, time, wanted):
     assert moments["value"][0] == pytest.approx(wanted, rel=1e-4)
 
 
+def test_a_double_mutant_grows_from_next_to_nothing():
+    text = "species N = 1, A = 0, B = 0\nN -> N + A @ 1e-9\nA -> A + B @ 1e-9\nB -> 2 B @ 5"
+    assert sojourn.parse(text).solve([9])["B"] == pytest.approx(1e-18 * (np.exp(45) - 46) / 25, rel=1e-4)
+
+
 def test_two_species_grow_back_through_each_other():
     text = "species I = 1, V = 1\nb = 0\nV -> I @ b\nI -> I + V @ 50\nI -> 0 @ 2\nV -> 0 @ 1e4\nat 30: b = 800"
     before, after = (np.array([[-2, b], [50, -1e4 - b]]) for b in (0, 800))

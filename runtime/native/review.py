@@ -3,7 +3,7 @@
 from typing import Any
 
 from .access import UNSOLVED, derivative, fail, plan_at
-from .floors import FALLEN, RISEN, SIGNED, finite_span, heed_falls, update_floors
+from .floors import FALLEN, FRESH, RISEN, SIGNED, finite_span, heed_falls, update_floors
 from .lanes import any_lane, smaller, where
 from .pointers import Row, Rows, Word, at, entry_point, inlined, spliced
 from .tableaus import IMPLICIT_GAMMA
@@ -16,8 +16,8 @@ LEAP = 10.0  # a fallen state that grows by this factor in one step may have gro
 def clear_doubts(plan: Any, work: Any, time: Any, u: Any, slope: Any, share: float) -> None:
     """Put the doubted states at zero, and clear each that is then driven the way it went, until no more can be.
 
-    A doubt is the sign of that way, or 2 for a state that is zeroed but cannot be cleared. To be cleared, a state
-    must be driven at over `share` of its present slope.
+    A doubt is the sign of that way; halved if it matters only through the others; or 2 for a state that is zeroed but
+    cannot be cleared. To be cleared, a state must be driven at over `share` of its present slope.
     """
     width = plan.sizes.width
     doubts = at(work, plan.regions.doubts)
@@ -28,12 +28,14 @@ def clear_doubts(plan: Any, work: Any, time: Any, u: Any, slope: Any, share: flo
         for row in range(plan.sizes.states):
             probe[row] = where(doubts[row >> (width - 1)] == 0.0, u[row], 0.0)
         derivative(plan, work, time, probe, driven)
-        is_open = False
+        has_cleared = has_doubt = time < time
         for value in range(plan.sizes.states // width):
-            is_driven = doubts[value] * driven[value * width] > share * abs(slope[value * width])
-            is_cleared = is_driven & (abs(doubts[value]) == 1.0)
+            is_driven = doubts[value] * driven[value * width] > share * abs(doubts[value] * slope[value * width])
+            is_cleared = is_driven & (abs(doubts[value]) <= 1.0)
             doubts[value] = where(is_cleared, 0.0, doubts[value])
-            is_open |= any_lane(is_cleared)
+            has_cleared |= is_cleared
+            has_doubt |= abs(doubts[value]) == 1.0
+        is_open = any_lane(has_cleared & has_doubt)
 
 
 @inlined
@@ -70,26 +72,30 @@ def keep_signs(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, move
 
 @inlined
 def notice_regrowth(plan: Any, work: Any, time: Any, y: Any, u: Any, slope: Any, lanes: Any) -> None:
-    """Of fallen states that leap, and then of those that are back at their thresholds.
+    """Of fallen states that leap, and then of those that reach their thresholds, fallen or fresh.
 
     What others refill owes nothing to its own lost digits. Any other asks for a deep solve.
     """
     width = plan.sizes.width
     doubts = at(work, plan.regions.doubts)
-    for is_second in range(2):
+    for is_second in range(0 if any_lane(work[plan.regions.has_fallen] > 0.0) else 1, 2):
         is_any = lanes & ~lanes
         for value in range(plan.sizes.states // width):
             row = value * width
-            is_fallen = lanes & (work[plan.regions.histories + value] == FALLEN)
-            is_growing = (slope[row] > 0.0) ^ (u[row] < 0.0)
-            is_back = is_fallen & comes_back(plan, work, y, u, value, is_second)
-            is_doubted = is_fallen & (is_growing | is_back) if is_second else is_back & is_growing
-            doubts[value] = where(is_doubted, where(u[row] > 0.0, 1.0, -1.0), where(is_fallen, 2.0 * is_second, 0.0))
-            is_any |= is_doubted & is_back
+            history = work[plan.regions.histories + value]
+            is_fallen = lanes & (history == FALLEN)
+            is_low = is_fallen | (lanes & (history == FRESH)) if is_second else is_fallen
+            is_growing = is_low & ((slope[row] > 0.0) ^ (u[row] < 0.0))
+            is_suspect = is_growing | is_fallen if is_second else is_growing
+            is_back = is_suspect & comes_back(plan, work, y, u, value, is_second)
+            others = where(is_growing, 0.5, where(is_fallen, 2.0, 0.0)) * float(is_second)
+            doubt = where(is_back, 1.0, others)
+            doubts[value] = where(u[row] < 0.0, -doubt, doubt)
+            is_any |= is_back
         if any_lane(is_any):
             clear_doubts(plan, work, time, u, slope, 0.5)
             for value in range(plan.sizes.states // width):
-                fail(plan, work, (abs(doubts[value]) == 1.0) & comes_back(plan, work, y, u, value, is_second), UNSOLVED)
+                fail(plan, work, abs(doubts[value]) == 1.0, UNSOLVED)
 
 
 @inlined
@@ -152,7 +158,7 @@ def review_step(plan_address: int, work: Any, y: Any, u: Any, slope: Any, time: 
     is_refused = keep_signs(plan, work, time, y, u, slope, chosen > 0.0)
     moved = (chosen > 0.0) & ~is_refused
     has_floor = moved & (work[plan.regions.is_deep] == 0.0)
-    if any_lane(has_floor & (work[plan.regions.has_fallen] > 0.0)):
+    if any_lane(has_floor):
         notice_regrowth(plan, work, time, y, u, slope, has_floor)
     keep_histories(plan, work, u, moved)
     heed_falls(plan, work, has_floor)
