@@ -87,8 +87,7 @@ def _nonzero(values: Mapping[int, Value]) -> dict[int, Value]:
 
 
 def _trigger(register: int, event: Event, tape: Lines) -> Trigger:
-    is_steady = event.time is not None and graph.level(event.time) == graph.STEADY
-    return Trigger(register, event.time is None, is_steady, tape.start, tape.stop)
+    return Trigger(register, event.time is None, event.steady_time is not None, tape.start, tape.stop)
 
 
 def _trigger_time(event: Event) -> Value:

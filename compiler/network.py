@@ -7,7 +7,7 @@ import numpy as np
 from ..runtime.operations import ROUNDING
 from ..runtime.priors import Prior
 from .clocks import Clock
-from .graph import Node, Value, evaluate
+from .graph import STEADY, Node, Value, evaluate, level
 from .language.checker import Definition
 from .language.diagnostics import ModelError, Span
 
@@ -36,6 +36,15 @@ class Event:
     condition: Value | None
     changes: dict[int, Value]  # of the state
     new_parameters: dict[int, Value]  # by their position among the held ones
+
+    @property
+    def steady_time(self) -> Value | None:
+        """Its time, unless it has a condition or events can move it."""
+        return self.time if self.time is not None and level(self.time) == STEADY else None
+
+    def all_changes(self, first_held: int) -> dict[int, Value]:
+        """With the parameters as rows of the state, from that one on."""
+        return self.changes | {first_held + position: new for position, new in self.new_parameters.items()}
 
 
 @dataclass(frozen=True)

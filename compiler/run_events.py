@@ -59,13 +59,12 @@ def run_events(network: Network, system: Counters) -> RunEvents:
 
     events = []
     for event in network.events:
-        changes = event.changes | {first_held + position: new for position, new in event.new_parameters.items()}
         events.append(
             dataclasses.replace(
                 event,
                 time=None if event.time is None else counted(event.time),
                 condition=None if event.condition is None else latched(event, event.condition),
-                changes={counter: counted(new) for counter, new in changes.items()},
+                changes={counter: counted(new) for counter, new in event.all_changes(first_held).items()},
             )
         )
     turned = [i for i, event in enumerate(network.events) if event.condition and graph.states_read(event.condition)]

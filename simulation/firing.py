@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..compiler import graph
-from ..compiler.graph import STEADY, Value
+from ..compiler.graph import Value
 from ..compiler.language.diagnostics import ModelError
 from ..compiler.run_events import RunEvents
 from ..runtime.gillespie import Block
@@ -27,7 +27,7 @@ class Firing:
         self._start = individuals.network.start
         everyone = np.arange(len(block.states))
         # Events at steady times are passed in order, so that a long list of doses costs no more than its length.
-        steady = {i: e.time for i, e in enumerate(rules.events) if e.time is not None and graph.level(e.time) == STEADY}
+        steady = {i: event.steady_time for i, event in enumerate(rules.events) if event.steady_time is not None}
         times = graph.evaluate([*steady.values(), np.inf], inputs)
         order = times.argsort(axis=1, kind="stable")
         shape = (len(everyone), len(steady) + 1)

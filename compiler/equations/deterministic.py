@@ -33,8 +33,10 @@ def rate_equations(layer: HiddenLayer) -> Equations:
         for event in network.events
     ]
     initial = initial_means(layer, system, placement(layer))
-    equations = formula_equations(network, system.labels, initial, events, added, assigned)
-    return dataclasses.replace(equations, floor=FLOOR, floor_follows_state=True, magnified=magnified_groups(network))
+    equations = formula_equations(
+        network, system.labels, initial, events, added, assigned, form="rate equations", floor=FLOOR
+    )
+    return dataclasses.replace(equations, magnified=magnified_groups(network))
 
 
 class _Taps:
@@ -53,10 +55,11 @@ class _Taps:
         if law is None:
             return flux
         changes = {s: count for s, count in flow.change.items() if s < self._species}
-        consumed = [s for s, count in changes.items() if count < 0 and not bounds_without(law, s)[1] <= 0]
-        taken_back = [s for s, count in changes.items() if count > 0 and not bounds_without(law, s)[0] >= 0]
+        when_gone = {s: bounds_without(law, s) for s in changes}
+        consumed = [s for s, count in changes.items() if count < 0 and not when_gone[s][1] <= 0]
+        taken_back = [s for s, count in changes.items() if count > 0 and not when_gone[s][0] >= 0]
         forward = self._opening(consumed)
-        if not taken_back and all(bounds_without(law, s)[0] >= 0 for s in consumed):
+        if not taken_back and all(when_gone[s][0] >= 0 for s in consumed):
             return flux * forward
         return flux * graph.choose(apply("positive", law), forward, self._opening(taken_back))
 

@@ -22,6 +22,9 @@ def formula_equations(
     events: Sequence[Event],
     added: Sequence[RowTerm],
     assigned: Sequence[RowTerm] = (),
+    *,
+    form: str,
+    floor: float,
 ) -> Equations:
     """Each row's derivative is its assigned value, or the sum of its added terms. The events change rows."""
     first_held = len(labels)
@@ -33,7 +36,7 @@ def formula_equations(
         dataclasses.replace(
             event,
             condition=None if event.condition is None else latches.in_condition(event.condition),
-            changes=event.changes | {first_held + position: new for position, new in event.new_parameters.items()},
+            changes=event.all_changes(first_held),
         )
         for event in events
     ]
@@ -42,9 +45,10 @@ def formula_equations(
         size=size,
         loops=_loops(size, first_held, terms[: len(added)], terms[len(added) :]),
         initial={**initial, **{first_held + leaf.detail.position: leaf.detail.initial for leaf in network.held}},
-        floor=1.0,
+        floor=floor,
+        floor_follows_state=True,  # rates that change can take a state far down, and up again
         label=[*labels, *network.definition.held].__getitem__,
-        form="rate equations",
+        form=form,
         events=events,
         crossings=latches.crossings,
         derivatives=derivatives,

@@ -51,10 +51,9 @@ def forward_equations(
     labels = [moments.label(row) for row in range(len(moments.keys))]
     terms = moments.terms(forms, normal=closure == "normal")
     return dataclasses.replace(
-        formula_equations(layer.network, labels, moments.initial(), events, terms),
-        form="forward moment equations",
-        floor=FLOOR,
-        floor_follows_state=True,  # rates that change can take a mean far down, and up again
+        formula_equations(
+            layer.network, labels, moments.initial(), events, terms, form="forward moment equations", floor=FLOOR
+        ),
         results=[moments.result(weights, statistic) for statistic in wanted],
         guarded=tuple(guarded),
         approximation="; ".join(reasons) or None,
