@@ -107,6 +107,7 @@ class _Driver:
             switches=[(*(width * register for register in switch[:-1]), switch.is_floor) for switch in tapes.switches],
             triggers=[trigger._replace(time=width * trigger.time) for trigger in tapes.triggers],
             starts_steady=program.starts_steady,
+            is_of_moments=program.is_of_moments,
             floor_register=width * program.floor_register,
             watched=watched,
             interpolated=interpolated,

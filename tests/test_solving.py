@@ -221,6 +221,12 @@ def test_a_solve_that_meets_the_edge_of_what_is_defined_fails_quickly(steps):
     assert steps[-1] < 3000
 
 
+def test_a_moment_that_overflows_is_a_failure():
+    model = sojourn.parse("species X = 5\nX -> 0 @ t\nobserve y = 1e200 * X")
+    with pytest.raises(sojourn.SojournError, match="overflows"):
+        model.moments([1])
+
+
 def test_an_output_may_be_undefined_where_the_solution_is_not():
     found = sojourn.parse("species A = 0, B = 0\n0 -> A @ 1\n0 -> B @ 3\nobserve share = A / (A + B)").solve([0, 1])
     assert np.isnan(found["share"][0]) and found["share"][1] == pytest.approx(0.25)

@@ -180,7 +180,7 @@ def note_status(plan: Any, work: Any, lane: int, is_finite: bool) -> None:
 def keep_outputs(plan: Any, work: Any, lanes: int, results: Any, stride: int) -> None:
     outputs = at(work, plan.regions.outputs)
     # An output of an ODE may be 0 / 0 at some time, as a share of nothing is, and the solution still be sound.
-    checked, count = (at(work, plan.regions.state), plan.sizes.states) if plan.parts.set_floors else (outputs, stride)
+    checked, count = (outputs, stride) if plan.is_of_moments else (at(work, plan.regions.state), plan.sizes.states)
     zeros = splat(0.0)
     for row in range(count):
         zeros += checked[row] * 0.0  # NaN in a lane with any number that is not finite

@@ -80,6 +80,7 @@ class Plan(NamedTuple):
     switches: Integers  # each is a `Switch`
     triggers: Integers  # each is a `Trigger`
     starts_steady: int
+    is_of_moments: int
     floor_register: int
     watched: Integers
     interpolated: Integers  # the rows that need dense output
