@@ -1,5 +1,6 @@
 from . import plots as plots
 from .api.fit import Fit as Fit
+from .api.from_store import earlier_fits as earlier_fits
 from .api.from_store import load_result as load_result
 from .api.loading import load as load
 from .api.loading import load_space as load_space

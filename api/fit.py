@@ -1,6 +1,5 @@
 """The fit that users hold."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError, require_extra
 from ..inference.fitting.posterior import AnyModel, Posterior
 from ..inference.fitting.summaries import ParameterSummary, correlations
+from ..inference.observations.error_models import CalibratedErrors
 from ..inference.samplers.dynesty_sampler import as_results
 from ..runtime.priors import from_normal
 from .averaging import Averaging
@@ -78,11 +78,11 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
 
     def to_dynesty(self) -> Any:
-        """The nested run as a `dynesty.results.Results`, before importance sampling refined it."""
+        """The nested run as a `dynesty.results.Results`. With the sampler "dynesty", it is dynesty's own."""
         run = self.read_draws().nested_run
         if run is None:
             raise SojournError(
-                "This fit has no nested run. For one, fit the model on its own with the sampler 'dynesty'."
+                "This fit has no nested run. For one, fit the model on its own, with any sampler but NUTS."
             )
         return as_results(run, functools.partial(from_normal, list(self.model.priors.values())))
 
@@ -91,10 +91,22 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         findings = {name: value for name, value in vars(self.findings).items() if name != "goodness"}
         errors = self.observations.description.errors
         facts = {"name": self.name, **findings, "aic": self.aic, "bic": self.bic, "errors": errors}
+        facts["methods"] = [vars(estimate) for estimate in self.methods]
+        facts["errors_hash"] = self.errors.digest
         if in_full:
+            facts["evidence"] = self.evidence_text
             facts["correlations"] = correlations(self.samples, self.weights).tolist()
-            facts["goodness_of_fit"] = {"fits": self.goodness.fits, **dataclasses.asdict(self.goodness)}
+            facts["goodness_of_fit"] = self.goodness.to_dict()
         return facts
+
+    @property
+    def evidence_text(self) -> str:
+        if self.log_evidence is None:
+            return ""
+        text = f"{self.log_evidence:.3f} ± {self.log_evidence_error:.3f}"
+        if isinstance(self.errors, CalibratedErrors):
+            return f"{text}, not comparable with that of a separate fit, which has other errors. To rank, use 'select'"
+        return text
 
     def table(self) -> Table:
         header = ["parameter", "prior", "mean", "sd", "95% interval", "95% HPD", "ESS"]
@@ -111,7 +123,8 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         if self.divergences is not None:
             effort.append(f"{self.divergences:,} divergences")
         facts = {
-            "ln Z": "" if self.log_evidence is None else f"{self.log_evidence:.3f} ± {self.log_evidence_error:.3f}",
+            "ln Z": self.evidence_text,
+            "methods": "; ".join(f"{e.method} {e.log_evidence:.3f} ± {e.error:.3f}" for e in self.methods),
             "information": "" if self.information is None else f"{self.information:.2f} nats gained over the prior",
             "best fit": f"ln L = {self.max_log_likelihood:.3f}, AIC = {self.aic:.2f}, BIC = {self.bic:.2f}",
             "fit quality": str(self.goodness),

@@ -1,5 +1,6 @@
 """The model that users hold."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from ..inference.calibration.calibrate import ErrorsAskedFor
     from ..inference.data import DataSource
     from ..inference.likelihood.function import Likelihood
-    from ..inference.spaces.store import Location
+    from ..inference.spaces.database import Location
     from ..simulation.waits import Waits
     from .fit import Fit
 
@@ -152,13 +153,15 @@ class Model(Specification, Shown):
         """The posterior and the evidence. `sampler` may be "dynesty" or "nuts"; `out` is a result store."""
         from ..inference.data import read_data
         from ..inference.observations.comparison import Comparison
-        from ..inference.spaces.stages import fit_alone
+        from ..inference.spaces.stages import Commission, fit_alone
+        from ..inference.spaces.store import Store
         from .fit import Fit
 
-        model = self.with_params(params)
-        return Fit.of(
-            *fit_alone(model, Comparison(read_data(data), options), errors, sampling, out, Reporter(progress))
-        )
+        comparison = Comparison(read_data(data), options)
+        commission = Commission([self.with_params(params)], comparison, errors, sampling, Reporter(progress))
+        store = None if out is None else Store(out)
+        fit = Fit.of(*fit_alone(commission, store))
+        return dataclasses.replace(fit, unsaved=store.unsaved) if store else fit
 
     def card(self) -> Card:
         layer = self.layer()

@@ -10,9 +10,11 @@ from matplotlib.figure import Figure
 
 from ..base.display import Table
 from ..base.errors import SojournError
+from ..base.files import refuse_a_database, replacing
 from ..base.options import SamplerOptions, changed_options
 from ..compiler.files import CONVERTED
-from ..inference.spaces.store import Location, current_versions
+from ..inference.spaces.database import Location
+from ..inference.spaces.store import current_versions
 from ..templates import render
 from .fit import Fit
 from .from_store import load_result
@@ -33,6 +35,7 @@ def report(result: Fit[Model] | Selection | Location, out: Location = "report.ht
     if not isinstance(result, Fit | Selection):
         result = load_result(result)
     path = Path(out)
+    refuse_a_database(path)
     if path.suffix.lower() not in (".html", ".htm") and path.is_file() and path.stat().st_size:
         raise SojournError(f"{out} exists and is not a page, so it is left as it is. Give a name that ends in .html.")
     selection = result if isinstance(result, Selection) else None
@@ -53,7 +56,8 @@ def report(result: Fit[Model] | Selection | Location, out: Location = "report.ht
         more_sources=max(len(sources) - SHOWN_FILES, 0),
         recipe=_recipe(best, selection, list(sources)),
     )
-    path.write_text(page, encoding="utf-8")
+    with replacing(path) as partial:
+        partial.write_text(page, encoding="utf-8")
     return path
 
 

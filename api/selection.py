@@ -10,7 +10,9 @@ from ..base.display import Card, Shown, Table, counted
 from ..base.errors import SojournError, suggestion
 from ..base.export import write_csv
 from ..base.frames import beside
-from ..compiler.language.space import Choice
+from ..compiler.language.space import Choice, space_of
+from ..inference.samplers.effort import Effort
+from ..inference.spaces.audit import Audit
 from ..inference.spaces.model_priors import Balance, ModelPrior, Weights, model_priors
 from ..inference.spaces.ranking import Probability, Ranking
 from .averaging import DRAWS, Averaging
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 SHOWN_MODELS = 20
 SHOWN_FAILURES = 10
 SHOWN_VALUES = 12
+FEWEST_IN_A_RANGE = 3
 LEAST_SHOWN = 5e-4  # a smaller probability would print as 0.0%
 
 
@@ -50,6 +53,8 @@ class Selection(Averaging[Model], Shown):
         model_prior: ModelPrior,
         failures: Mapping[str, str],
         unfitted: int = 0,
+        audit: Audit | None = None,
+        unsaved: str = "",
     ) -> None:
         if not priors.any():
             reasons = (f" The first failure, {name}: {reason}" for name, reason in failures.items())
@@ -61,6 +66,8 @@ class Selection(Averaging[Model], Shown):
         self.model_prior = model_prior
         self.failures = dict(failures)
         self.unfitted = unfitted
+        self.audit = audit
+        self.unsaved = unsaved  # why it is not in the store that was asked for
 
     def __len__(self) -> int:
         return len(self.fits)
@@ -89,7 +96,9 @@ class Selection(Averaging[Model], Shown):
     def reweighted(self, *, balance: Balance = None, weights: Weights = None) -> "Selection":
         """Under another model prior. Nothing is fitted again."""
         priors, rule = model_priors([fit.model for fit in self], balance, weights)
-        return Selection(self.fits, priors=priors, model_prior=rule, failures=self.failures, unfitted=self.unfitted)
+        return Selection(
+            self.fits, priors=priors, model_prior=rule, failures=self.failures, unfitted=self.unfitted, audit=self.audit
+        )
 
     @property
     def probability_errors(self) -> np.ndarray:
@@ -180,7 +189,33 @@ class Selection(Averaging[Model], Shown):
             notes.insert(0, f"The ranking is incomplete: {self.unfitted:,} models are not fitted yet. Run it again.")
         if self.failures:
             notes.append(f"{len(self.failures):,} of the models failed, and have no share of the probability.")
-        return notes
+        return [*self._edge_warnings(), *notes]
+
+    def _edge_warnings(self) -> Iterator[str]:
+        """Like a posterior that presses on a bound. Two values make a switch, and nothing lies below 1."""
+        best = self.best.model
+        for name, shares in self.marginals.items():
+            listed = space_of(best.source).variables[name].values if name in best.choices else ()
+            ranked = [value for value in shares if isinstance(value, int)]
+            if len(ranked) < 2 or len(listed) < FEWEST_IN_A_RANGE or any(isinstance(value, str) for value in shares):
+                continue
+            for side, end in (("smallest", min(ranked)), ("largest", max(ranked))):
+                is_best = end in (best.choices[name], max(shares, key=shares.__getitem__))
+                if is_best and (side == "largest" or end > 1):
+                    yield (
+                        f"The best value of {name} is the {side} that was tried, {end}. A better one may lie beyond "
+                        "it: widen its 'vary' line."
+                    )
+
+    @property
+    def audit_text(self) -> str:
+        """What the evidences were checked by."""
+        efforts = {fit.findings.effort for fit in self}
+        if None in efforts:
+            return "none: an earlier version's sampler made these fits. Run 'select' on this store to check them"
+        if self.audit is None and efforts != {Effort.THOROUGH}:
+            return "not done yet. Run the same command again"
+        return str(self.audit or Audit(len(self)))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -199,6 +234,7 @@ class Selection(Averaging[Model], Shown):
             "goodness_of_fit": best["goodness_of_fit"],
             "failures": [{"name": name, "reason": reason} for name, reason in self.failures.items()],
             "unfitted": self.unfitted,
+            "audit": {"summary": self.audit_text, **(vars(self.audit) if self.audit else {})},
             "warnings": self.warnings,
         }
 
@@ -223,9 +259,10 @@ class Selection(Averaging[Model], Shown):
         rows = []
         for name, found in groups.items():
             likely = sorted(found, key=found.__getitem__, reverse=True)[:SHOWN_VALUES]
-            shares = {value: p for value, p in found.items() if value in likely}
-            shares["not used"] = 1 - sum(found.values())
-            rows.append([name, "   ".join(f"{value}: {p:.1%}" for value, p in shares.items() if p >= LEAST_SHOWN)])
+            shown = [(value, p) for value, p in found.items() if value in likely and p >= LEAST_SHOWN]
+            used = sum(found.values())
+            shown += [("others", used - sum(p for _, p in shown)), ("not used", 1 - used)]
+            rows.append([name, "   ".join(f"{value}: {p:.1%}" for value, p in shown if p >= LEAST_SHOWN)])
         return Table(["variable", "probability of its values"], rows, left=2)
 
     def failure_table(self, count: int = SHOWN_FAILURES) -> Table:
@@ -243,6 +280,7 @@ class Selection(Averaging[Model], Shown):
             "best": best,
             "its fit": str(self.best.goodness),
             "95% set": counted(len(self.credible_set()), "model"),
+            "audit": self.audit_text,
             "errors": self.best.observations.description.error_details,
             "model prior": str(self.model_prior),
         }

@@ -17,7 +17,7 @@ Fraction: TypeAlias = float | Mapping[str, float] | None
 CLOSURES = {"normal": "normal closure", "lna": "the linear-noise approximation"}
 DEFAULT_CLOSURE = "normal"
 DEFAULT_TOLERANCE = 1e-6
-SAMPLERS = ("nested", "dynesty", "nuts")
+SAMPLERS = ("auto", "nested", "dynesty", "nuts")
 FEWEST_DRAWS = 100
 MOST_DRAWS = 1_000_000
 
@@ -59,7 +59,7 @@ class WorkOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class SamplerOptions(WorkOptions):
-    sampler: str = "nested"
+    sampler: str = "auto"
     draws: int | None = None  # effective ones; for NUTS, over all the chains
 
     def __post_init__(self) -> None:

@@ -231,6 +231,10 @@ def states_read(*roots: Value) -> list[int]:
     return [node.detail for node in ordered(roots, lambda node: node.level < STATEFUL) if node.op == "state"]
 
 
+def inputs_read(*roots: Value) -> list[int]:
+    return [node.detail for node in ordered(roots) if node.op == "input"]
+
+
 def reads_time(*roots: Value) -> bool:
     return any(node is TIME for node in ordered(roots, lambda node: node.level == STEADY))
 

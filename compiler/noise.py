@@ -12,7 +12,7 @@ POSITIVE_ARGUMENTS = {"normal": (1,), "lognormal": (1,), "student_t": (0, 2), "p
 COUNTING = ("poisson", "negbinomial")
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 _HUGE_COUNT = 1e18  # NumPy draws no larger Poisson numbers, and their noise is below rounding in any use
-_TINY = 1e-300  # a solver may take a vanishing species just below zero
+_TINY = 1e-300  # keeps the slope of a square root finite
 
 
 def centre(noise: Noise) -> Value:
@@ -24,11 +24,12 @@ def centre(noise: Noise) -> Value:
 
 
 def guarded_arguments(noise: Noise) -> tuple[Value, ...]:
+    """A solver may take a vanishing species just below zero."""
     first, *others = noise.arguments
     if noise.family in COUNTING:
-        first = apply("max", first, _TINY)
+        first = apply("max", first, 0.0)
     elif noise.family == "lognormal" and isinstance(first, Node) and first.op == "log":
-        first = log(apply("max", first.arguments[0], _TINY))
+        first = log(apply("max", first.arguments[0], 0.0))
     return first, *others
 
 
@@ -47,14 +48,19 @@ def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
             constant = _log_rising(0.5 * nu, 0.5) - 0.5 * log(math.pi * nu) - log(scale)
             return constant - 0.5 * (nu + 1.0) * _log1p(z * z / nu), z / apply("sqrt", apply("sqrt", spread))
         case "poisson", (mean,):
-            residual = 2.0 * (apply("sqrt", measured) - apply("sqrt", mean))
-            return measured * log(mean) - mean - _log_rising(1.0, measured), residual
+            residual = 2.0 * (apply("sqrt", measured) - apply("sqrt", mean + _TINY))
+            return _times_log(measured, mean) - mean - _log_rising(1.0, measured), residual
         case "negbinomial", (mean, size):
             ways = _log_rising(size, measured) - _log_rising(1.0, measured)
-            density = ways - size * _log1p(mean / size) + measured * (log(mean) - log(size + mean))
+            density = ways - size * _log1p(mean / size) + _times_log(measured, mean / (size + mean))
             middle = 0.5 * (measured + mean) + 0.25
             return density, (measured - mean) / apply("sqrt", middle * (1.0 + middle / size))
     raise AssertionError(noise.family)
+
+
+def _times_log(count: Value, x: Value) -> Value:
+    """count × ln x, which for a count of zero is zero at any x."""
+    return count * log(apply("max", x, 1.0 - count))
 
 
 def _log1p(x: Value) -> Value:

@@ -21,6 +21,7 @@ PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
     "exponential": ("rate",),
 }
 _POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate"}
+_UNTRUNCATED = (-math.inf, math.inf)
 
 Function = Callable[[Any], Any]
 
@@ -100,7 +101,7 @@ def _normal_cdf(z: np.ndarray) -> np.ndarray:
 class Prior:
     family: str
     arguments: tuple[float, ...]
-    truncation: tuple[float, float] = (-math.inf, math.inf)
+    truncation: tuple[float, float] = _UNTRUNCATED
 
     def __post_init__(self) -> None:
         for name, value in zip(PRIOR_ARGUMENTS[self.family], self.arguments, strict=True):
@@ -160,8 +161,29 @@ class Prior:
 
     def from_normal(self, z: np.ndarray) -> np.ndarray:
         """The value at the same quantile as a standard normal z."""
+        lower, upper = self.support
+        if self.family == "uniform":
+            return lower + (upper - lower) * _normal_cdf(z)
+        if self.family == "loguniform":
+            return lower * np.exp((math.log(upper) - math.log(lower)) * _normal_cdf(z))
+        if self.family in ("normal", "lognormal") and self.truncation == _UNTRUNCATED:
+            value = self.arguments[0] + self.arguments[1] * z
+            with np.errstate(over="ignore"):
+                return np.exp(value) if self.family == "lognormal" else value
         tail = _normal_cdf(-np.abs(z))
         return self._quantile(np.where(z < 0, tail, 1 - tail), np.where(z < 0, 1 - tail, tail))
+
+    def to_normal(self, value: np.ndarray) -> np.ndarray:
+        """The inverse of `from_normal`. It is not finite on a bound or beyond one."""
+        from scipy.special import ndtri
+
+        tails, below, above, mass = self._truncated
+        with np.errstate(all="ignore"):
+            mass_below = tails.below(value)
+            mass_above = tails.above(value)
+            lower_share = (mass_below - below if below < 0.5 else above + mass - mass_above) / mass
+            upper_share = (mass_above - above if above < 0.5 else below + mass - mass_below) / mass
+        return np.copysign(ndtri(np.minimum(lower_share, upper_share)), lower_share - upper_share)
 
     def cdf(self, value: Any) -> np.ndarray:
         tails, below, above, mass = self._truncated
@@ -169,6 +191,30 @@ class Prior:
         with np.errstate(divide="ignore"):
             share = (tails.below(value) - below) / mass if below < 0.5 else 1 - (tails.above(value) - above) / mass
         return np.clip(share, 0, 1)
+
+    def log_density(self, value: np.ndarray) -> np.ndarray:
+        """Within the support."""
+        return self.log_shape(value, np.log) - self._log_normaliser
+
+    @functools.cached_property
+    def _log_normaliser(self) -> float:
+        a, b = self.arguments[0], self.arguments[-1]
+        match self.family:
+            case "uniform":
+                whole = math.log(b - a)
+            case "loguniform":
+                whole = math.log(math.log(b) - math.log(a))
+            case "normal" | "lognormal":
+                whole = math.log(b * math.sqrt(2 * math.pi))
+            case "halfnormal":
+                whole = math.log(a * math.sqrt(math.pi / 2))
+            case "beta":
+                whole = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
+            case "gamma":
+                whole = math.lgamma(a) - a * math.log(b)
+            case _:
+                whole = -math.log(a)
+        return whole + math.log(self._truncated[-1])
 
     def log_shape(self, value: Any, log: Function) -> Any:
         """The log-density up to a constant, in any arithmetic that comes with its own `log`."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import sojourn
-from sojourn.inference.spaces.store import FORMAT
+from sojourn.inference.spaces.schema import FORMAT
 from sojourn.runtime import solver
 
 SAMPLES = Path(__file__).parent / "stores"

@@ -129,6 +129,7 @@ def fit(
     """
     from ...inference.data import read_data
 
+    flags.check_apart(out, plot)
     read = read_data(list(data), sheet=sheet)
     loaded = load_model(model, settings)
     result = loaded.fit(read, out=out, progress=True, errors=errors, **vars(options), **vars(sampling))
@@ -163,6 +164,7 @@ def select(
     from ..loading import choice, load_space
     from ..sweep import select
 
+    flags.check_apart(out, plot)
     read = read_data(list(data), sheet=sheet)
     space = load_space(*models)
     given = flags.parse_pairs(settings, "--set")

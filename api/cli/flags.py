@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ...base.errors import SojournError
+from ...base.files import refuse_a_database
 from ...base.options import spread_options
 
 if TYPE_CHECKING:
@@ -24,7 +25,14 @@ def writable(path: Path | None) -> Path | None:
     """Checked before the work, so that none is lost."""
     if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):
         raise SojournError(f"{path}: cannot write a file there. Check that its folder exists.")
+    if path:
+        refuse_a_database(path)
     return path
+
+
+def check_apart(out: Path | None, plot: Path | None) -> None:
+    if out and plot and out.expanduser().resolve() == plot.resolve():
+        raise SojournError(f"{out}: the plot would overwrite the store. Give --out and --plot different paths.")
 
 
 def _picture(path: Path | None) -> Path | None:
@@ -67,7 +75,9 @@ ErrorsFlag = Annotated[
     str | None,
     Option(metavar="calibrated|independent", help="Counts get calibrated errors unless this says otherwise."),
 ]
-SamplerFlag = Annotated[str, Option(metavar="nested|dynesty|nuts", help="NUTS gives no evidence.")]
+SamplerFlag = Annotated[
+    str, Option(metavar="auto|nested|dynesty|nuts", help="dynesty is a second opinion. NUTS gives no evidence.")
+]
 DrawsFlag = Annotated[int | None, Option(metavar="N", help="How many posterior draws to aim for.")]
 OutFlag = Annotated[Path | None, Option(metavar="PATH", help="A result store, to create or to add to.")]
 

@@ -8,8 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ...base.errors import SojournWarning
+from ...base.errors import SojournError, SojournWarning
 from ...base.export import to_json, write_csv
+from ...base.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,8 @@ def print_result(result: "Fit[Model] | Selection", as_json: bool, plot: Path | N
     for note in result.warnings:
         warnings.warn(note, SojournWarning, stacklevel=1)
     draw(plot, lambda figures: figures.result_figure(result))
+    if result.unsaved:
+        raise SojournError(f"The result is printed in full, but was not saved. {result.unsaved}")
 
 
 def draw(path: Path | None, make: Callable[[ModuleType], "Figure"]) -> None:
@@ -37,4 +40,5 @@ def draw(path: Path | None, make: Callable[[ModuleType], "Figure"]) -> None:
     if path:
         from ..plots import figures
 
-        make(figures).savefig(path)
+        with replacing(path) as partial:
+            make(figures).savefig(partial)

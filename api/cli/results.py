@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from ...base.display import Card, Table, counted
 from ...base.errors import SojournError, check_choice
+from ...base.export import to_json
 from . import flags
 from .flags import JsonFlag, PlotFlag, SeedFlag, SetFlag, StoreFile, TimesFlag
 from .output import draw, print_csv, print_result
@@ -16,14 +18,19 @@ if TYPE_CHECKING:
     from ..selection import Selection
 
 ModelFlag = Annotated[
-    str | None, Option("--model", metavar="NAME", help="One model of a selection, by name, or 'best'.")
+    str | None,
+    Option("--model", metavar="NAME", help="One model of a selection, by name, or 'best'; or an earlier fit."),
 ]
 
 
 def _load(path: Path, member: str | None) -> "Fit[Model] | Selection":
-    from ..from_store import load_result
+    from ..from_store import earlier_fits, load_result
     from ..selection import Selection
 
+    if member and member.endswith(")"):
+        for fit in earlier_fits(path):
+            if fit.name == member:
+                return fit
     result = load_result(path)
     if member is None or not isinstance(result, Selection):
         return result
@@ -35,13 +42,38 @@ def _load(path: Path, member: str | None) -> "Fit[Model] | Selection":
         raise SojournError(f"{path}: {error.args[0]}") from None
 
 
-def show(path: StoreFile, model: ModelFlag = None, as_json: JsonFlag = False, plot: PlotFlag = None) -> None:
+def show(
+    path: StoreFile,
+    model: ModelFlag = None,
+    earlier: Annotated[bool, Option("--earlier", help="List the fits that are no longer ranked.")] = False,
+    as_json: JsonFlag = False,
+    plot: PlotFlag = None,
+) -> None:
     """Print a stored fit or ranking again.
 
     \b
     Example: sojourn show ranking.db --model best
     """
-    print_result(_load(path, model), as_json, plot)
+    if earlier:
+        _print_earlier(path, as_json)
+    else:
+        print_result(_load(path, model), as_json, plot)
+
+
+def _print_earlier(path: Path, as_json: bool) -> None:
+    from ..from_store import earlier_fits
+
+    fits = earlier_fits(path)
+    if as_json:
+        print(to_json([fit.to_dict(in_full=False) for fit in fits]))
+        return
+    rows = [
+        [fit.name, fit.sampler, fit.errors.digest, "" if fit.log_evidence is None else f"{fit.log_evidence:.2f}"]
+        for fit in fits
+    ]
+    tables = [Table(["name, for --model", "sampler", "errors", "ln Z"], rows, left=3)] if fits else []
+    notes = ["Evidences are comparable only under the same errors."] if fits else []
+    print(Card(f"{path} holds {counted(len(fits), 'earlier fit')}", {}, tables, notes).text())
 
 
 def predict(

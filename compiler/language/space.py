@@ -80,6 +80,16 @@ class Space:
         values = {name: self._number(value) for name, value in combination.items()}
         return self._definition(tuple(bool(self._truth(condition, values)) for condition in self._conditions))
 
+    def has(self, combination: Mapping[str, Choice]) -> bool:
+        """Whether this is a combination of its variables' values that meets the requirements."""
+        if combination.keys() != self.variables.keys():
+            return False
+        if any(value not in self.variables[name].values for name, value in combination.items()):
+            return False
+        values = {name: self._number(value) for name, value in combination.items()}
+        applying = (r for r in self._requirements if not r.condition or self._truth(r.condition, values))
+        return all(self._truth(requirement.test, values) for requirement in applying)
+
     def _number(self, value: Choice) -> float:
         return self._codes[value] if isinstance(value, str) else float(value)
 

@@ -37,26 +37,34 @@ def errors_name(errors: ErrorsAskedFor, model: Specification, comparison: Compar
     return errors or (ErrorModel.name if obstacle else CalibratedErrors.name)
 
 
-def with_settled_errors(comparison: Comparison, errors: ErrorsAskedFor, models: Sequence[Specification]) -> Comparison:
-    """A comparison with independent errors, given the one error model that these models will share."""
+def with_settled_errors(
+    comparison: Comparison, errors: ErrorsAskedFor, models: Sequence[Specification], held: ErrorModel | None = None
+) -> Comparison:
+    """A comparison with independent errors, given the one error model that these models will share.
+
+    It follows from their pilot alone. So errors that are `held` stay, if that is theirs.
+    """
     if isinstance(errors, ErrorModel):
         return comparison.with_errors(errors)
     if errors_name(errors, models[0], comparison) == ErrorModel.name:
         return comparison
-    return comparison.with_errors(_calibrate(models, comparison))
+    with one_blas_thread():
+        pilot = _pilot(models, comparison)[0].model if len(models) > 1 else models[0]
+        if isinstance(held, CalibratedErrors) and held.pilot_digest == pilot.digest:
+            return comparison.with_errors(held)
+        return comparison.with_errors(_errors_of(*_pilot([pilot], comparison), with_misfits=True))
 
 
-def _calibrate(models: Sequence[Specification], independent: Comparison) -> CalibratedErrors:
-    """The result depends on neither a seed nor the order of the models."""
+def _pilot(models: Sequence[Specification], independent: Comparison) -> tuple[Pilot, Comparison]:
+    """And the errors that it was fitted under. They depend on neither a seed nor the order of the models."""
     models = sorted(models, key=lambda model: (model.digest, model.name))
     sampled = models[: min(SAMPLED, 2 + len(models) // 10)]
     by_file = {model.family: model for model in models[:: max(1, len(models) // MOST_TRIED)]}
-    with one_blas_thread():
-        first = search_pilots(models, [*sampled, *by_file.values()], independent, {})
-        provisional = independent.with_errors(_errors_of(first[0], independent, with_misfits=False))
-        shortlist = [pilot.model for pilot in first[:SHORTLIST]]
-        second = search_pilots(models, shortlist, provisional, {pilot.model: pilot.z for pilot in first})
-        return _errors_of(simplest_pilot(second[0], models, provisional), provisional, with_misfits=True)
+    first = search_pilots(models, [*sampled, *by_file.values()], independent, {})
+    provisional = independent.with_errors(_errors_of(first[0], independent, with_misfits=False))
+    shortlist = [pilot.model for pilot in first[:SHORTLIST]]
+    second = search_pilots(models, shortlist, provisional, {pilot.model: pilot.z for pilot in first})
+    return simplest_pilot(second[0], models, provisional), provisional
 
 
 def _errors_of(pilot: Pilot, comparison: Comparison, *, with_misfits: bool) -> CalibratedErrors:
@@ -77,4 +85,4 @@ def _errors_of(pilot: Pilot, comparison: Comparison, *, with_misfits: bool) -> C
         is_thinned = is_thinned or len(gaussian.entries) < len(record.value)
         if with_misfits:
             misfits += repeated_misfits(record, gaussian, counts, repeats, random)
-    return CalibratedErrors(model.name, gaussians, misfits, is_thinned)
+    return CalibratedErrors(model.name, gaussians, misfits, is_thinned, model.digest)

@@ -12,14 +12,14 @@ import numpy as np
 from ...base.errors import SojournError
 from ...simulation.specification import Specification
 from ..likelihood.function import Likelihood
-from ..likelihood.modes import find_modes, spread_starts
+from ..likelihood.search import search_modes
 from ..likelihood.target import target_of
 from ..observations.comparison import Comparison
 
 MOST_TRIED = 200
 MOST_SHED = 30  # values of one variable to go back
 PLAUSIBLE = 7.0  # the loss in ln L that is allowed for each variable
-STARTS_WITH_HINTS, STARTS, STARTS_AT_LAST = 2, 8, 64  # for each dimension
+STARTS = 4  # for each dimension
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,12 +132,9 @@ def _fitted(model: Specification, comparison: Comparison, hints: list[np.ndarray
     likelihood = Likelihood(model, comparison)
     target = target_of(likelihood, None)
     if target.dimensions:
-        random = np.random.default_rng(0)
-        for count in (STARTS_WITH_HINTS if hints else STARTS, STARTS_AT_LAST):
-            starts = spread_starts(count * min(target.dimensions, 8), target.dimensions, random)
-            modes = find_modes(target, np.vstack([starts, *hints]))
-            if modes:
-                return Pilot(model, modes.z[0], float(modes.log_posterior[0]))
+        search = search_modes(target, STARTS, np.random.default_rng(0), hints)
+        if search.modes:
+            return Pilot(model, search.modes.z[0], search.best)
     else:
         log_likelihood = float(target.log_likelihood(np.empty((1, 0)))[0])
         if log_likelihood > -math.inf:

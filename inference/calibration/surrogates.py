@@ -30,20 +30,35 @@ def surrogate_counts(
 ) -> np.ndarray:
     """As (clones, distinct times, observables). This condition may use `share` of the budget."""
     times = np.unique(real.time)
-    most = int(np.clip(share * MOST_VALUES / (len(times) * len(real.observables)), FEWEST_CLONES, MOST_CLONES))
-    outputs = {name: layer.network.observables[name] for name in real.observables}
-    request = Request(times, theta[None], 0, outputs, {}, random, None, MOST_JUMPS / FEWEST_CLONES * 100)
-    try:
-        request = finite_request(layer, request, _ensemble)
-        runs = min(most, int(share * MOST_JUMPS / (1 + _jumps(layer, request))))
-        counts = _simulated(layer, replace(request, runs=runs)) if runs >= FEWEST_CLONES else None
-    except SojournError:  # what Gillespie's method refuses may still have moments
-        counts = None
+    counts = simulated_counts(layer, theta, times, real.observables, share, random)
     if counts is None:
-        counts = _gaussian(layer, theta, real, closure, most, random)
+        counts = _gaussian(layer, theta, real, closure, _most_clones(times, real.observables, share), random)
     if (real.fraction < 1).any():
         return random.binomial(np.rint(counts).clip(0, 2.0**62).astype(np.int64), real.fraction).astype(float)
     return counts
+
+
+def simulated_counts(
+    layer: HiddenLayer,
+    theta: np.ndarray,
+    times: np.ndarray,
+    observables: tuple[str, ...],
+    share: float,
+    random: np.random.Generator,
+) -> np.ndarray | None:
+    """None if Gillespie's method refuses the model, or would take too long."""
+    outputs = {name: layer.network.observables[name] for name in observables}
+    request = Request(times, theta[None], 0, outputs, {}, random, None, MOST_JUMPS / FEWEST_CLONES * 100)
+    try:
+        request = finite_request(layer, request, _ensemble)
+        runs = min(_most_clones(times, observables, share), int(share * MOST_JUMPS / (1 + _jumps(layer, request))))
+        return _simulated(layer, replace(request, runs=runs)) if runs >= FEWEST_CLONES else None
+    except SojournError:
+        return None
+
+
+def _most_clones(times: np.ndarray, observables: tuple[str, ...], share: float) -> int:
+    return int(np.clip(share * MOST_VALUES / (len(times) * len(observables)), FEWEST_CLONES, MOST_CLONES))
 
 
 def _simulated(layer: HiddenLayer, request: Request) -> np.ndarray:

@@ -8,6 +8,7 @@ from .dataset import Data
 from .events import EventTimes, event_times
 from .gamma import GammaFit
 from .moments import statistics
+from .origins import groupings
 from .reading import DataSource, read_data, read_table
 from .records import Clones, Condition, Measurements, Statistics
 from .summary import summarize
@@ -22,6 +23,7 @@ __all__ = [
     "Measurements",
     "Statistics",
     "event_times",
+    "groupings",
     "read_data",
     "read_table",
     "statistics",

@@ -44,4 +44,6 @@ def _sheet(archive: np.lib.npyio.NpzFile, prefix: str, labels: dict[str, Any]) -
 
 
 def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _tuples(item) for key, item in value.items()}
     return tuple(map(_tuples, value)) if isinstance(value, list) else value

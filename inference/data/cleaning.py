@@ -64,7 +64,9 @@ def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | Non
     times = _times(table, time)
     others = [column for column in table.columns if column is not time and column not in reserved]
     numeric, ignored = table.split(others)
-    _warn_of_pooled_groups(table, [column for column in others if bare(column.header) in ignored])
+    texts = [column for column in others if bare(column.header) in ignored]
+    _warn_of_pooled_groups(table, texts)
+    labels = {bare(column.header): _labels(column) for column in texts if len(column.texts) > 1}
     return Sheet(
         source=table.source,
         rows=table.rows,
@@ -73,7 +75,14 @@ def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | Non
         names=tuple(numeric),
         values=np.column_stack([np.empty((len(times), 0)), *numeric.values()]),
         ignored=ignored,
+        labels={name: values for name, (values, _) in labels.items()},
+        label=np.column_stack([index for _, index in labels.values()]) if labels else None,
     )
+
+
+def _labels(column: Column) -> tuple[tuple[str, ...], np.ndarray]:
+    values, index = np.unique([text.strip() for text in column.texts], return_inverse=True)
+    return tuple(values.tolist()), index[column.codes]
 
 
 def _replicates(table: CellTable, column: Column) -> tuple[tuple[str, ...], np.ndarray]:

@@ -12,6 +12,7 @@ from .binding import by_condition, in_model_spelling, stack
 from .counting import Counting
 from .counts import count_statistics
 from .names import require
+from .origins import Origins
 from .records import Clones, Condition, Measurements, Statistics
 from .sheet import Sheet
 
@@ -65,7 +66,7 @@ def _measurements(settings: Constants, parts: list[Sheet], known: tuple[str, ...
     observables, time, values = stack(parts, known)
     rows = np.lexsort([*values.T[::-1], time])
     rows = rows[~np.isnan(values[rows]).all(axis=1)]
-    return Measurements(dict(settings), time[rows], observables, values[rows])
+    return Measurements(dict(settings), time[rows], observables, values[rows], Origins(parts, rows))
 
 
 def _with_positive_errors(record: Statistics) -> Statistics:

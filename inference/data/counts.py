@@ -10,6 +10,7 @@ from .binding import stack
 from .counting import Counting
 from .moments import statistics
 from .names import shortened
+from .origins import Origins
 from .records import Clones, Statistics
 from .sheet import Sheet
 
@@ -59,7 +60,7 @@ def _pool(parts: list[Sheet], counting: Counting) -> Clones:
     rows = rows[np.argsort(time[rows], kind="stable")]
     _, clone = np.unique(np.concatenate(ids)[rows], return_inverse=True)
     fraction = np.array([counting.fractions[counting.observables.index(name)] for name in observables])
-    return Clones(observables, clone, time[rows], counts[rows], fraction, counting.min_error)
+    return Clones(observables, clone, time[rows], counts[rows], fraction, counting.min_error, Origins(parts, rows))
 
 
 def _lone_times(clones: Clones) -> list[float]:

@@ -1,10 +1,11 @@
 """Data as a likelihood takes it: one record for each experimental condition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...base.frames import Variables
+from .origins import Origins
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +18,7 @@ class Clones:
     counts: np.ndarray  # (rows, observables), as counted; NaN where missing
     fraction: np.ndarray  # (observables,) the share of the cells that was counted
     min_error: float | None  # the user's floor on errors, if any
+    origins: Origins = field(default_factory=lambda: Origins([], np.arange(0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,3 +43,8 @@ class Measurements(Condition):
 
     observables: tuple[str, ...]
     values: np.ndarray  # (rows, observables); NaN where missing
+    origins: Origins
+
+
+def column_or_gaps(observables: tuple[str, ...], values: np.ndarray, name: str) -> np.ndarray:
+    return values[:, observables.index(name)] if name in observables else np.full(len(values), np.nan)

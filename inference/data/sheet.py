@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,9 @@ class Sheet:
     variables: tuple[tuple[str, ...], ...] = ()  # as in Statistics, each once
     variable: np.ndarray | None = None  # (rows,) into variables
     estimates: np.ndarray | None = None  # (rows, 2): value and error
+    # The text columns that tell rows apart, with their values. Only the verdict on a fit reads them.
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    label: np.ndarray | None = None  # (rows, labels) into each column's values
 
     def __post_init__(self) -> None:
         for array in self.arrays.values():

@@ -1,13 +1,59 @@
-"""How far the chains of NUTS can be trusted."""
+"""Warnings about a posterior, and about how it was sampled."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
+from ...runtime.priors import Prior
+from ..samplers.agreement import are_apart
+from ..samplers.draws import Estimate
+from ..samplers.dynesty_sampler import METHOD as DYNESTY
+from ..samplers.evidence import Evidence
 from .summaries import ParameterSummary, describe
 
 WORST_R_HAT = 1.01
 LEAST_ESS = 400
+FEW_DRAWS = 300  # effective ones, of a weighted sample
+# A posterior presses on a bound if, in the prior's quantiles, most of it is in the nearer half, and its tail comes
+# within a tenth of its median's distance. A normal law does so when its centre is within about 1.5 sd of the bound.
+NEARER_HALF = 0.8
+TOUCHING = 0.1
+
+
+def evidence_warnings(evidence: Evidence) -> list[str]:
+    notes = []
+    if evidence.is_disputed:
+        notes.append(
+            "Nested sampling and importance sampling do not agree on this posterior, even with more work. The error "
+            "of ln Z covers both, and the intervals may miss a part."
+        )
+    if evidence.draws.effective_size < FEW_DRAWS:
+        notes.append(
+            f"The posterior is hard to sample: it rests on {evidence.draws.effective_size:.0f} effective draws."
+        )
+    ours = Estimate("", evidence.draws.log_evidence, evidence.error)
+    for other in evidence.estimates:
+        if other.method == DYNESTY and are_apart(other, ours):
+            notes.append(f"dynesty does not agree: its ln Z is {other.log_evidence:.2f} ± {other.error:.2f}.")
+    return notes
+
+
+def bound_warnings(priors: Mapping[str, Prior], samples: np.ndarray, weights: np.ndarray) -> list[str]:
+    """A bound of zero is left out, since no wider prior would help."""
+    notes = []
+    for (name, prior), values in zip(priors.items(), samples.T, strict=True):
+        shares = prior.cdf(values)
+        for side, bound, distances in zip(("lower", "upper"), prior.support, (shares, 1 - shares), strict=True):
+            if bound == 0 or math.isinf(bound) or weights[distances < 0.5].sum() < NEARER_HALF:
+                continue
+            tail, median = np.quantile(distances, [0.025, 0.5], weights=weights, method="inverted_cdf")
+            if tail <= TOUCHING * median:
+                notes.append(
+                    f"The posterior of {name} presses on its prior's {side} bound, {bound:g}. Its interval and the "
+                    "evidence depend on that bound: widen the prior, unless the bound is real."
+                )
+    return notes
 
 
 def describe_chains(values: np.ndarray) -> ParameterSummary:

@@ -1,13 +1,15 @@
-"""Fits one model: samples its posterior, finds its best fit, and tests whether that fits the data."""
+"""Fits one model: samples its posterior, and finds its best fit."""
 
+import contextlib
 import dataclasses
 import math
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ...base.blas import one_blas_thread
-from ...base.errors import SojournError
+from ...base.errors import SojournError, SojournWarning
 from ...base.options import SamplerOptions
 from ...base.seeds import checked_seed
 from ...runtime.priors import from_normal
@@ -15,19 +17,21 @@ from ...simulation.solving import approximation_note
 from ..likelihood.function import Likelihood
 from ..likelihood.modes import climb
 from ..likelihood.target import Target, target_of
-from ..observations.goodness import Goodness
-from ..samplers import nested_importance
-from ..samplers.draws import NestedRun, Weighted
+from ..samplers.draws import Estimate, Weighted, resample
 from ..samplers.dynesty_sampler import run_dynesty
-from ..samplers.nested_importance import IN_A_SWEEP, ONE_FIT, TRUSTED_SIZE, Effort
+from ..samplers.effort import BUDGETS, Effort
+from ..samplers.evidence import Evidence, sample
+from ..samplers.nested import weigh
 from ..samplers.nuts import run_nuts
-from .diagnostics import chain_warnings, describe_chains
+from .diagnostics import bound_warnings, chain_warnings, describe_chains, evidence_warnings
 from .outcome import Draws, Findings, Outcome
+from .prediction import Predictor
 from .summaries import ParameterSummary, describe
 
 KEPT_IN_A_SWEEP = 500
-TESTED_DRAWS = 200  # for the goodness of fit
-SOLVER_ERROR = 0.003  # what the solver's tolerance may add to ln Z
+LEAST_SOLVER_ERROR = 0.003  # in ln Z
+SOLVED_AGAIN = 8  # draws, at a tighter tolerance
+EXPLAINED_DRAWS = 64  # from the prior, to say why none is possible
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +43,24 @@ class _Sampled:
     log_evidence: float | None = None
     log_evidence_error: float | None = None
     information: float | None = None
+    methods: list[Estimate] = field(default_factory=list)
 
 
-def estimate(likelihood: Likelihood, options: SamplerOptions, *, in_sweep: bool = False) -> Outcome:
-    """A member of a sweep gets less effort, and keeps few draws.
-
-    A model's random numbers come from the seed and its own content, never from its place in a sweep.
-    """
+def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort) -> Outcome:
+    """The random numbers come from the seed, the model's content and the effort, never from a place in a sweep."""
     seed = checked_seed(options.seed)
-    random = np.random.default_rng([seed, int(likelihood.model.digest[:16], 16)])
+    random = np.random.default_rng([seed, int(likelihood.model.digest[:16], 16), list(Effort).index(effort)])
     target = target_of(likelihood, options.workers)
     with one_blas_thread():
-        if options.sampler == "nuts" and target.dimensions:
-            sampled = _by_chains(likelihood, target, options, random)
-        else:
-            sampled = _by_weights(likelihood, target, options, IN_A_SWEEP if in_sweep else ONE_FIT, random)
+        try:
+            if options.sampler == "nuts" and target.dimensions:
+                sampled = _by_chains(likelihood, target, options, random)
+            else:
+                sampled = _by_weights(likelihood, target, options, effort, random)
+        except SojournError as error:
+            raise SojournError(f"{likelihood.model.name}: {_explained(error, likelihood, random)}") from None
         best, max_log_likelihood = _best_fit(likelihood, target, sampled)
-    draws = sampled.draws.resampled(options.draws or KEPT_IN_A_SWEEP, random) if in_sweep else sampled.draws
+    draws = sampled.draws
     findings = Findings(
         sampler=options.sampler,
         seed=seed,
@@ -71,30 +76,34 @@ def estimate(likelihood: Likelihood, options: SamplerOptions, *, in_sweep: bool 
         solver_failures=likelihood.failures,
         approximation=likelihood.approximation,
         divergences=None if draws.diverging is None else int(draws.diverging.sum()),
-        warnings=sampled.warnings + _solver_warnings(likelihood),
-        goodness=goodness_of_fit(likelihood, best, draws, seed),  # last, so that its solves are not the sampler's
+        warnings=[
+            *sampled.warnings,
+            *bound_warnings(likelihood.model.priors, draws.samples, draws.weights),
+            *_solver_warnings(likelihood),
+        ],
+        effort=effort,
+        methods=sampled.methods,
     )
     return Outcome(findings, draws)
 
 
-def goodness_of_fit(likelihood: Likelihood, best: np.ndarray, draws: Draws, seed: int) -> Goodness:
-    def misfit(vectors: np.ndarray) -> np.ndarray:
-        return np.square(likelihood.residuals(vectors)).sum(axis=1)
-
-    posterior = draws.resampled(TESTED_DRAWS, np.random.default_rng(seed)).samples
-    return likelihood.observations.goodness(misfit, best, posterior)
+def with_few_draws(outcome: Outcome) -> Outcome:
+    """As a member of a selection keeps them."""
+    findings = outcome.findings
+    random = np.random.default_rng(findings.seed)
+    return Outcome(findings, outcome.draws.resampled(findings.draws or KEPT_IN_A_SWEEP, random))
 
 
 def _solver_warnings(likelihood: Likelihood) -> list[str]:
-    warnings = []
+    notes = []
     if likelihood.failures:
-        warnings.append(
+        notes.append(
             f"{likelihood.failures:,} of {likelihood.calls:,} solves failed, and those parameter values count as "
             f"impossible: {likelihood.tally.report()}."
         )
     if likelihood.approximation:
-        warnings.append(approximation_note(likelihood.approximation))
-    return warnings
+        notes.append(approximation_note(likelihood.approximation))
+    return notes
 
 
 def _by_chains(
@@ -117,49 +126,65 @@ def _by_chains(
 def _by_weights(
     likelihood: Likelihood, target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator
 ) -> _Sampled:
-    try:
-        weighted, run = _weighted_draws(target, options, effort, random)
-    except SojournError as error:
-        failed = f" Solves failed: {likelihood.tally.report()}." if likelihood.failures else ""
-        raise SojournError(f"{likelihood.model.name}: {error}{failed}") from None
+    evidence = _evidence(target, options, effort, random)
+    weighted = evidence.draws
     kept = np.flatnonzero(weighted.weights > 1e-12)
     weights = weighted.weights[kept] / weighted.weights[kept].sum()
-    samples = from_normal(list(likelihood.model.priors.values()), weighted.z[kept])
-    draws = Draws(samples, weighted.log_likelihood[kept], weights, run)
-    warnings = []
-    if target.dimensions and weighted.effective_size < TRUSTED_SIZE:
-        warnings.append(f"The posterior is hard to sample: it rests on {weighted.effective_size:.0f} effective draws.")
+    samples = from_normal(target.priors, weighted.z[kept])
+    draws = Draws(samples, weighted.log_likelihood[kept], weights, evidence.run)
     return _Sampled(
         draws=draws,
         parameters={name: describe(samples[:, i], weights) for i, name in enumerate(likelihood.parameters)},
-        likeliest_z=weighted.z[weighted.log_likelihood.argmax()],
-        warnings=warnings,
+        likeliest_z=weighted.z[kept[draws.log_likelihood.argmax()]],
+        warnings=evidence_warnings(evidence) if target.dimensions else [],
         log_evidence=weighted.log_evidence,
-        log_evidence_error=math.hypot(weighted.error, SOLVER_ERROR) if target.dimensions else 0.0,
+        log_evidence_error=math.hypot(evidence.error, _solver_error(likelihood, draws, random)),
         information=max(float(weights @ (draws.log_likelihood - weighted.log_evidence)), 0.0),
+        methods=evidence.estimates,
     )
 
 
-def _weighted_draws(
-    target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator
-) -> tuple[Weighted, NestedRun | None]:
+def _evidence(target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator) -> Evidence:
     if not target.dimensions:
         log_likelihood = target.log_likelihood(np.empty((1, 0)))
         if log_likelihood[0] == -math.inf:
             raise SojournError("The likelihood is zero, and the model has no parameter to estimate.")
-        return Weighted(np.empty((1, 0)), log_likelihood, log_likelihood, 0.0), None
+        draws = Weighted(np.empty((1, 0)), log_likelihood, log_likelihood)
+        return Evidence(draws, 0.0, [Estimate("the likelihood itself", draws.log_evidence, 0.0)])
+    budget = BUDGETS[effort]
     if options.draws:
-        effort = dataclasses.replace(effort, effective_size=max(options.draws, IN_A_SWEEP.effective_size))
-    if options.sampler == "dynesty":
-        run = run_dynesty(target, random)
-        return nested_importance.refined(target, run, None, effort, random), run
-    return nested_importance.sample(target, effort, random)
+        budget = dataclasses.replace(budget, effective_size=max(options.draws, BUDGETS[Effort.QUICK].effective_size))
+    if options.sampler != "dynesty":
+        return sample(target, budget, random)
+    run, opinion = run_dynesty(target, random)
+    evidence = sample(target, budget, random, weigh(run))
+    return dataclasses.replace(evidence, estimates=[*evidence.estimates, opinion], run=run)
+
+
+def _explained(error: SojournError, likelihood: Likelihood, random: np.random.Generator) -> str:
+    priors = list(likelihood.model.priors.values())
+    thetas = from_normal(priors, random.standard_normal((EXPLAINED_DRAWS, len(priors))))
+    predictor = Predictor(likelihood.model, likelihood.observations, likelihood.tolerance)
+    # The solves that fail here have been counted already.
+    with contextlib.suppress(SojournError), warnings.catch_warnings(action="ignore", category=SojournWarning):
+        if reason := likelihood.observations.impossible_reading(predictor.batch, thetas):
+            return reason
+    return f"{error} Solves failed: {likelihood.tally.report()}." if likelihood.failures else str(error)
+
+
+def _solver_error(likelihood: Likelihood, draws: Draws, random: np.random.Generator) -> float:
+    """What the tolerance does to ln Z."""
+    if not likelihood.parameters:
+        return 0.0
+    chosen = resample(draws.weights, SOLVED_AGAIN, random)
+    gaps = likelihood.tightened()(draws.samples[chosen])[:, 0] - draws.log_likelihood[chosen]
+    return max(LEAST_SOLVER_ERROR, abs(float(np.median(gaps.clip(-1e3, 1e3)))))
 
 
 def _best_fit(likelihood: Likelihood, target: Target, sampled: _Sampled) -> tuple[np.ndarray, float]:
     candidates = sampled.draws.samples[sampled.draws.log_likelihood.argmax(), None]
     if target.dimensions:
-        maxima = climb(target, sampled.likeliest_z[None], prior=0.0).z
-        candidates = np.vstack([candidates, from_normal(list(likelihood.model.priors.values()), maxima)])
+        maxima = climb(target.without_shortcuts(), sampled.likeliest_z[None], prior=0.0).summits.z
+        candidates = np.vstack([candidates, from_normal(target.priors, maxima)])
     log_likelihoods = likelihood.exact(candidates)[:, 0]
     return candidates[log_likelihoods.argmax()], float(log_likelihoods.max())

@@ -1,11 +1,12 @@
 """What a sampler finds, as plain numbers that cross processes and go into a store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..observations.goodness import Goodness
-from ..samplers.draws import NestedRun, resample
+from ..samplers.draws import Estimate, NestedRun, resample
+from ..samplers.effort import Effort
 from .summaries import ParameterSummary
 
 
@@ -28,7 +29,9 @@ class Findings:
     approximation: str | None
     divergences: int | None
     warnings: list[str]
-    goodness: Goodness | None  # a store of format 1 does not hold it
+    goodness: Goodness | None = None  # it is worked out for a fit alone, and for the best of a selection
+    effort: Effort | None = None  # None in stores of formats 1 and 2, whose sampler had one route
+    methods: list[Estimate] = field(default_factory=list)  # that gave the evidence, each with its own value
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,11 @@ from ..observations.comparison import Comparison
 from ..observations.error_models import ErrorModel
 from ..observations.goodness import Goodness
 from ..observations.protocol import Observations
-from .estimation import goodness_of_fit
+from ..samplers.draws import Estimate
 from .outcome import Draws, Findings, Outcome
 from .prediction import Predictor
 from .summaries import ParameterSummary
+from .verdict import judge
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,6 +36,7 @@ class Posterior(Generic[AnyModel]):
     findings: Findings
     read_draws: Callable[[], Draws]  # a selection's draws stay in its store until they are needed
     stored_versions: tuple[Versions, ...] = ()
+    unsaved: str = ""  # why it is not in the store that was asked for
 
     @classmethod
     def of(cls, model: AnyModel, comparison: Comparison, outcome: Outcome) -> Self:
@@ -62,6 +64,11 @@ class Posterior(Generic[AnyModel]):
     @property
     def log_evidence_error(self) -> float | None:
         return self.findings.log_evidence_error
+
+    @property
+    def methods(self) -> list[Estimate]:
+        """Those that gave the evidence, each with its own value."""
+        return self.findings.methods
 
     @property
     def information(self) -> float | None:
@@ -135,10 +142,8 @@ class Posterior(Generic[AnyModel]):
 
     @functools.cached_property
     def goodness(self) -> Goodness:
-        """Whether the model fits the data at all. For a fit from a store of format 1, it is worked out now."""
-        return self.findings.goodness or goodness_of_fit(
-            self.likelihood, self.best_vector, self.read_draws(), self.seed
-        )
+        """Whether the model fits the data at all. For most members of a selection, it is worked out now."""
+        return self.findings.goodness or judge(self.model, self.comparison, Outcome(self.findings, self.read_draws()))
 
     def vectors(self, count: int, random: np.random.Generator, *, prior: bool = False) -> np.ndarray:
         """Equal-weight draws as (count, parameters)."""

@@ -54,7 +54,7 @@ class Predictor:
     observations: Observations
     tolerance: float | None
 
-    def _batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
+    def batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
         binding = bind(self.model.definition, dict(zip(self.model.parameters, thetas.T, strict=True)) | settings)
         inputs = np.broadcast_to(binding.inputs, (len(thetas), binding.inputs.shape[1]))
         batch = Batch.checked(
@@ -73,7 +73,7 @@ class Predictor:
         found: Predictions = {}
         for index, condition in enumerate(self.observations.conditions):
             settings = condition.settings | given
-            batch = self._batch(thetas, settings, times)
+            batch = self.batch(thetas, settings, times)
             curves, replicates = self.observations.curves_and_replicates(index, batch, random)
             for band, series in (("curve", curves), ("measurement", replicates)):
                 found |= {Series(tuple(settings.items()), band, names): values for names, values in series.items()}
@@ -87,7 +87,7 @@ class Predictor:
         frames = []
         for index, condition in enumerate(self.observations.conditions):
             readings = self.observations.readings(index)
-            curves = self.observations.curves(index, self._batch(theta[None], condition.settings, times))
+            curves = self.observations.curves(index, self.batch(theta[None], condition.settings, times))
             places = np.searchsorted(times, readings.time)
             fitted = [curves[names][0, place] for names, place in zip(readings.variables, places, strict=True)]
             frame = self.observations.labelled(readings)

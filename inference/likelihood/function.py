@@ -19,6 +19,7 @@ from ..observations.protocol import Parameterisation
 
 LARGEST_SHIFT = 2e-3  # of a residual, by the solver's error, unless a tolerance is given
 TIGHTEST_TOLERANCE = 1e-11
+TIGHTER = 30
 
 
 class Likelihood(Shown):
@@ -50,6 +51,10 @@ class Likelihood(Shown):
     def loosened(self, tolerance: float, shift: float) -> Evaluator:
         """At this tolerance, or at a tighter one if that would move a residual by more than `shift`."""
         return Evaluator(self._terms, max(min(shift / self._sensitivity, tolerance), self.tolerance), self.tally)
+
+    def tightened(self) -> Evaluator:
+        """To show the error of `exact`. Its calls are not counted."""
+        return Evaluator(self._terms, min(max(self.tolerance / TIGHTER, TIGHTEST_TOLERANCE), self.tolerance), Tally())
 
     @functools.cached_property
     def _with_slopes(self) -> Evaluator:

@@ -1,21 +1,30 @@
-"""The search for modes: damped Gauss-Newton climbs from many starts, all in one batch."""
+"""Damped Gauss-Newton climbs to the modes of a posterior, from many starts in one batch."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from ...runtime.priors import relative_curvature
 from .target import Target, log_prior
 
-NUDGE = 1e-5
-LONGEST_STEP = 1.5
+NUDGE = 1e-5  # in z, for differences
+LONGEST_STEP = 1.5  # in z
+FIRST_DAMPING = 0.3
 MAX_ITERATIONS = 60
+FEWEST_ITERATIONS = 4  # before a climb may be given up as too slow
+PACE_MEMORY = 3.0  # one poor step divides a climb's pace by no more than this
+LEAST_GAIN = 0.02  # in ln of the posterior; a climb ends when a step promises less
+LEAST_GAIN_OF_A_MAXIMUM = 3e-4  # which is printed
 NEGLIGIBLE = 25.0  # in ln of posterior mass
+WITHIN_A_PEAK = 2.0  # a squared distance, in standard deviations
+STRAIGHT_AT_A_PEAK = 0.05  # the share of the squared distance that one whole step would leave
 
 
 @dataclass(frozen=True, eq=False)
 class Points:
     z: np.ndarray
-    log_posterior: np.ndarray  # the log-posterior
+    log_posterior: np.ndarray
     gradient: np.ndarray
     curvature: np.ndarray
 
@@ -35,12 +44,11 @@ class Points:
 
     @property
     def log_mass(self) -> np.ndarray:
-        """Laplace's approximation, up to a constant."""
-        return self.log_posterior - 0.5 * np.linalg.slogdet(self.curvature)[1]
+        """Laplace's approximation."""
+        return self.log_posterior - 0.5 * np.linalg.slogdet(self.curvature / (2 * np.pi))[1]
 
 
 def survey(target: Target, z: np.ndarray, prior: float) -> Points:
-    assert target.residuals is not None
     count, size = z.shape
     stencil = z[:, None, :] + NUDGE * np.eye(size + 1, size, -1)
     results = target.residuals(stencil.reshape(-1, size)).reshape(count, size + 1, -1)
@@ -51,7 +59,7 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
         # A one-sided difference errs by half the curvature, which for a narrow mode is more than the gradient.
         gradient = changes[..., -1] / NUDGE + 0.5 * NUDGE * np.einsum("nii->ni", curvature)
         # Against a bound of the prior, it is the flattening of the parameter that ends a climb.
-        flattening = np.maximum(-gradient * target.relative_curvature(z), 0)
+        flattening = np.maximum(-gradient * relative_curvature(target.priors, z), 0)
         gradient -= prior * z
         scale = np.einsum("nii->n", curvature)
         broken = ~(np.abs(gradient).sum(axis=1) + scale < 1e150)
@@ -62,73 +70,69 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
     return Points(z, np.where(broken, -np.inf, results[:, 0, -1] + prior * log_prior(z)), gradient, curvature)
 
 
-def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Points:
-    """The distinct summits, highest first. With `prior` zero, they are those of the likelihood alone."""
+class Climbs(NamedTuple):
+    summits: Points  # the distinct ones, highest first
+    reached: np.ndarray  # the log-posterior that each start led to
+
+
+def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Climbs:
+    """With `prior` zero, the summits are those of the likelihood alone."""
     points = survey(target, starts.copy(), prior)
     active = points.log_posterior > -np.inf
     if known:
         points = points.joined(known)
         active = np.concatenate([active, np.zeros(len(known), bool)])
     kept = points.log_posterior > -np.inf
-    caution = np.full(len(points), 0.3)
+    follows = np.arange(len(points))
+    damping = np.full(len(points), FIRST_DAMPING)
     pace = np.full(len(points), np.inf)
-    identity = np.eye(starts.shape[1])
     for iteration in range(MAX_ITERATIONS):
         moving = np.flatnonzero(active)
         if not moving.size:
             break
         here = points[moving]
-        damping = caution[moving] * np.sqrt(np.square(here.gradient).sum(axis=1))
-        step = np.linalg.solve(here.curvature + damping[:, None, None] * identity, here.gradient[..., None])[..., 0]
-        step /= np.maximum(1, np.sqrt(np.square(step).sum(axis=1)) / LONGEST_STEP)[:, None]
+        step = _damped_step(here, damping[moving])
         trial = survey(target, here.z + step, prior)
         gain = trial.log_posterior - here.log_posterior
-        better = gain > 0
         for old, new in zip(vars(points).values(), vars(trial).values(), strict=True):
-            old[moving[better]] = new[better]
+            old[moving[gain > 0]] = new[gain > 0]
         expected = (step * here.gradient).sum(axis=1)
-        caution[moving] = np.where(gain > 0.25 * expected, caution[moving] / 5, np.maximum(caution[moving] * 4, 1e-3))
-        pace[moving] = np.minimum(expected, np.maximum(pace[moving] / 3, gain))
+        damping[moving] = _next_damping(damping[moving], gain, expected)
+        pace[moving] = np.minimum(expected, np.maximum(pace[moving] / PACE_MEMORY, gain))
         behind = points.log_posterior.max() - NEGLIGIBLE - points.log_posterior[moving]
-        active[moving] = (expected > (0.02 if prior else 3e-4)) & ((iteration < 4) | (50 * pace[moving] > behind))
-        if iteration >= 1:
-            twins = moving[_shadowed(points[kept], points[moving], approaching=True)]
+        can_catch_up = (iteration < FEWEST_ITERATIONS) | (MAX_ITERATIONS * pace[moving] > behind)
+        active[moving] = (expected > (LEAST_GAIN if prior else LEAST_GAIN_OF_A_MAXIMUM)) & can_catch_up
+        if iteration:
+            shadows = _shadows(points[kept], points[moving], approaching=True)
+            is_twin = shadows.any(axis=0)
+            twins = moving[is_twin]
+            follows[twins] = np.flatnonzero(kept)[shadows[:, is_twin].argmax(axis=0)]
             active[twins] = kept[twins] = False
+    for _ in range(len(points).bit_length()):
+        follows = follows[follows]
     summits = points[kept][np.argsort(-points.log_posterior[kept], kind="stable")]
-    return summits[~_shadowed(summits, summits)]
+    return Climbs(
+        summits[np.flatnonzero(~_shadows(summits, summits).any(axis=0))], points.log_posterior[follows[: len(starts)]]
+    )
 
 
-def _shadowed(others: Points, points: Points, *, approaching: bool = False) -> np.ndarray:
-    """Which points lie within the peak of a higher one or, if `approaching`, head straight for it."""
+def _damped_step(here: Points, damping: np.ndarray) -> np.ndarray:
+    """Levenberg's, with a damping in proportion to the gradient (Fan and Yuan 2005)."""
+    ridge = damping * np.linalg.norm(here.gradient, axis=1)
+    matrix = here.curvature + ridge[:, None, None] * np.eye(here.z.shape[1])
+    step = np.linalg.solve(matrix, here.gradient[..., None])[..., 0]
+    return step / np.maximum(1, np.linalg.norm(step, axis=1) / LONGEST_STEP)[:, None]
+
+
+def _next_damping(damping: np.ndarray, gain: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return np.where(gain > 0.25 * expected, damping / 5, np.maximum(damping * 4, 1e-3))
+
+
+def _shadows(others: Points, points: Points, *, approaching: bool = False) -> np.ndarray:
+    """As (others, points): which lie within the peak of a higher one or, if `approaching`, head straight for it."""
     distances = others.distances(points.z)
-    near = distances < 2
+    near = distances < WITHIN_A_PEAK
     if approaching:
         aims = points.z + np.linalg.solve(points.curvature, points.gradient[..., None])[..., 0]
-        near |= others.distances(aims) < 0.05 * distances
-    return np.logical_or.reduce(near & (others.log_posterior[:, None] > points.log_posterior))
-
-
-def spread_starts(count: int, dimensions: int, random: np.random.Generator) -> np.ndarray:
-    """Half are spread by the logarithm of the prior's quantile, because narrow modes hide at low rates."""
-    from scipy.special import ndtri
-
-    halves = (count - count // 3, count // 3)
-    low, even = ((random.random((n, dimensions)).argsort(axis=0) + random.random((n, dimensions))) / n for n in halves)
-    return ndtri(np.vstack([np.exp(-4 * low), even]).clip(1e-6, 1 - 1e-6))
-
-
-def knocked_out(z: np.ndarray) -> np.ndarray:
-    """Starts with each parameter in turn at the foot of its prior, where a channel is all but switched off."""
-    return np.where(np.eye(len(z), dtype=bool), -3.0, z)
-
-
-def find_modes(target: Target, starts: np.ndarray, known: Points | None = None) -> Points:
-    """Climb from the starts, then from the mirror images of the best summits until those bring nothing better."""
-    modes = climb(target, starts, known)
-    for _ in range(3 if target.mirrors and modes else 0):
-        best = modes.log_posterior[0]
-        images = modes.z[modes.log_posterior > best - NEGLIGIBLE][:4, target.mirrors].reshape(-1, target.dimensions)
-        modes = climb(target, images, modes)
-        if modes.log_posterior[0] < best + 0.5:
-            break
-    return modes
+        near |= others.distances(aims) < STRAIGHT_AT_A_PEAK * distances
+    return near & (others.log_posterior[:, None] > points.log_posterior)

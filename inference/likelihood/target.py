@@ -1,36 +1,47 @@
 """A likelihood as samplers and climbs take it: as a function of z, in which the prior is a standard normal."""
 
+import dataclasses
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...compiler import graph
 from ...compiler.network import Channel, Network
-from ...runtime.priors import from_normal, relative_curvature
+from ...runtime.priors import Prior, from_normal
 from .function import Likelihood
 
 MAX_MIRRORS = 24
-# Tolerances for sampling and for the search for modes, each with the most that it may move a residual.
-ROUGH = (1e-4, 0.1)
-COARSE = (1e-3, 1.0)
+COARSE_TOLERANCE = 1e-3  # for the search for modes
+COARSE_SHIFT = 1.0  # the most that this tolerance may move a residual
 
 RowFunction = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Target:
-    dimensions: int
-    log_likelihood: RowFunction  # (n, d) -> (n,)
-    rough: RowFunction  # the same at a looser tolerance
-    residuals: RowFunction | None = None  # (n, d) -> standardised residuals, then the log-likelihood, looser still
-    relative_curvature: RowFunction = (
-        np.zeros_like
-    )  # (n, d) -> the second derivative of each parameter by its z, over the first
-    mirrors: tuple[tuple[int, ...], ...] = ()  # permutations of z that may turn one mode into another
+    priors: Sequence[Prior]
+    of_parameters: RowFunction  # the log-likelihood; every weight comes from it
+    coarse_residuals: RowFunction  # of parameters: the standardised residuals, then the log-likelihood
+    exact_residuals: RowFunction
+    mirrors: tuple[tuple[int, ...], ...]  # permutations of z that may turn one mode into another
+    calls: Callable[[], int]  # how many evaluations there have been
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.priors)
+
+    def log_likelihood(self, z: np.ndarray) -> np.ndarray:
+        return self.of_parameters(from_normal(self.priors, z))
+
+    def residuals(self, z: np.ndarray) -> np.ndarray:
+        return self.coarse_residuals(from_normal(self.priors, z))
+
+    def without_shortcuts(self) -> "Target":
+        return dataclasses.replace(self, coarse_residuals=self.exact_residuals)
 
 
 def log_prior(z: np.ndarray) -> np.ndarray:
@@ -39,22 +50,21 @@ def log_prior(z: np.ndarray) -> np.ndarray:
 
 def target_of(likelihood: Likelihood, workers: int | None) -> Target:
     priors = list(likelihood.model.priors.values())
-    rough = likelihood.loosened(*ROUGH)
-    coarse = likelihood.loosened(*COARSE)
+    coarse = likelihood.loosened(COARSE_TOLERANCE, COARSE_SHIFT)
     return Target(
-        dimensions=len(priors),
-        log_likelihood=lambda z: likelihood.exact(from_normal(priors, z), workers)[:, 0],
-        rough=lambda z: rough(from_normal(priors, z), workers)[:, 0],
-        residuals=lambda z: coarse(from_normal(priors, z), workers, residuals=True),
-        relative_curvature=lambda z: relative_curvature(priors, z),
+        priors=priors,
+        of_parameters=lambda parameters: likelihood.exact(parameters, workers)[:, 0],
+        coarse_residuals=lambda parameters: coarse(parameters, workers, residuals=True),
+        exact_residuals=lambda parameters: likelihood.exact(parameters, workers, residuals=True),
         mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
+        calls=lambda: likelihood.calls,
     )
 
 
 def _inputs(channel: Channel) -> tuple[int, ...]:
     clock = channel.clock
     rates = [*clock.exits.values(), *clock.moves[0].values()] if clock else [channel.rate or channel.propensity or 0.0]
-    return tuple(node.detail for node in graph.ordered(rates) if node.op == "input")
+    return tuple(graph.inputs_read(*rates))
 
 
 def _mirrors(network: Network, size: int) -> tuple[tuple[int, ...], ...]:

@@ -21,6 +21,9 @@ class Comparison:
     def with_errors(self, errors: ErrorModel) -> "Comparison":
         return Comparison(self.data, self.options, errors)
 
+    def independent(self) -> "Comparison":
+        return Comparison(self.data, self.options)
+
     def gaussian(self, record: Statistics) -> Gaussian:
         """Worked out once for all the models."""
         if record not in self._gaussians:

@@ -1,5 +1,7 @@
 """How the statistics of one comparison scatter about the model's moments."""
 
+import functools
+import hashlib
 import io
 import json
 from dataclasses import dataclass
@@ -40,6 +42,10 @@ class ErrorModel:
     def to_bytes(self) -> bytes:
         return b""
 
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.to_bytes()).hexdigest()[:16]
+
 
 def condition_key(record: Statistics) -> str:
     keys = distinct_keys(record.settings)
@@ -63,6 +69,7 @@ class CalibratedErrors(ErrorModel):
     conditions: dict[str, Gaussian]  # by `condition_key`; their entries count in the canonical order
     misfits: np.ndarray  # χ² of repeats of the experiment, simulated from the pilot
     is_thinned: bool
+    pilot_digest: str = ""  # stores of formats 1 and 2 have none
 
     name = "calibrated"
 
@@ -76,12 +83,12 @@ class CalibratedErrors(ErrorModel):
             return super().gaussian(record)
         held = self.conditions.get(condition_key(record))
         order = canonical_order(record)
-        if held and held.entries[-1] < len(order) and np.allclose(record.value[order[held.entries]], held.values):
+        if held and held.entries[-1] == len(order) - 1 and np.allclose(record.value[order[held.entries]], held.values):
             return Gaussian(order[held.entries], held.values, held.errors, held.whitening)
         raise SojournError("These errors were calibrated on other data, or under other options.")
 
     def to_bytes(self) -> bytes:
-        labels = json.dumps([self.pilot, self.is_thinned, list(self.conditions)])
+        labels = json.dumps([self.pilot, self.is_thinned, list(self.conditions), self.pilot_digest])
         buffer = io.BytesIO()
         for array in (np.frombuffer(labels.encode(), np.uint8), self.misfits):
             np.save(buffer, array, allow_pickle=False)
@@ -99,7 +106,7 @@ def error_model_from_bytes(content: bytes) -> ErrorModel:
     def array() -> np.ndarray:
         return np.load(buffer, allow_pickle=False)
 
-    pilot, is_thinned, keys = json.loads(array().tobytes())
+    pilot, is_thinned, keys, *digest = json.loads(array().tobytes())
     misfits = array()
     conditions = {key: Gaussian(array(), array(), array(), Whitening(array(), array())) for key in keys}
-    return CalibratedErrors(pilot, conditions, misfits, is_thinned)
+    return CalibratedErrors(pilot, conditions, misfits, is_thinned, *digest)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...base.errors import SojournError
 from ...base.frames import summary_frame
-from ...compiler import noise
+from ...compiler import graph, noise
 from ...compiler.assembly import assemble
 from ...compiler.equations.deterministic import rate_equations
 from ...compiler.graph import Value, datum
@@ -22,13 +22,18 @@ from ...simulation.solving import Batch, rate_program
 from ...simulation.specification import Specification
 from ..data import Measurements
 from ..data.counting import checked_counting
+from ..data.records import column_or_gaps
 from .comparison import Comparison
 from .goodness import Goodness
+from .measurement_tests import Noisy, measurement_patterns
 from .programs import SharedLayer, shared_layers
-from .protocol import Curves, Description, Misfit, Parameterisation, Readings, Terms
+from .protocol import Batches, Curves, Description, Misfit, Parameterisation, Readings, Terms
 
 if TYPE_CHECKING:
     import pandas as pd
+
+MOST_VALUES = 2_000_000  # in the curves that show what was fitted
+FEWEST_DRAWS = 40
 
 
 class MeasurementObservations:
@@ -84,14 +89,54 @@ class MeasurementObservations:
         """Each family of noise has its own way to standardise."""
         return np.copysign(scored(), gaps)
 
-    def goodness(self, misfit: Misfit, best: np.ndarray, posterior: np.ndarray) -> Goodness:
-        """Estimated noise shrinks to suit the best fit, so the test is averaged over the posterior."""
+    def goodness(self, misfit: Misfit, batches: Batches, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+        """Estimated noise shrinks to suit the best fit, so the size is averaged over the posterior."""
         from scipy.special import chdtrc
 
         misfits = misfit(posterior)
         count = sum(int(np.count_nonzero(~np.isnan(record.values))) for record in self.conditions)
         p_value = float(np.nanmean(chdtrc(count, misfits)))
-        return Goodness(p_value, float(np.nanmean(misfits)), count, ", given the model's noise")
+        observables = self._noisy(batches, np.vstack([best, posterior[: max(FEWEST_DRAWS, MOST_VALUES // count)]]))
+        size_is_a_test = count > len(best) and any(map(self._has_known_noise, observables))
+        size = Goodness(p_value, float(np.nanmean(misfits)), count, ", given the model's noise", size_is_a_test)
+        return size.with_patterns(measurement_patterns(self.conditions, observables))
+
+    def _has_known_noise(self, noisy: Noisy) -> bool:
+        """Whether its spread reads no parameter beyond those of its centre."""
+        line = self._model.layer().network.noises[noisy.name]
+        spread = [line.arguments[index] for index in noise.POSITIVE_ARGUMENTS[line.family]]
+        return set(graph.inputs_read(*spread)) <= set(graph.inputs_read(noise.centre(line)))
+
+    def impossible_reading(self, batches: Batches, thetas: np.ndarray) -> str:
+        places = [(record, row) for record in self.conditions for row in range(len(record.time))]
+        for noisy in self._noisy(batches, thetas):
+            nothing = {"lognormal": -np.inf, "poisson": 0.0, "negbinomial": 0.0}.get(noisy.family, np.nan)
+            centres = noisy.arguments[0]
+            is_impossible = (noisy.values > 0) & ((centres == nothing) | np.isnan(centres)).all(axis=0)
+            for index in np.flatnonzero(is_impossible & (centres == nothing).any(axis=0)):
+                record, row = places[index]
+                return (
+                    f"{record.origins.place(row)}: {noisy.name} is {noisy.values[index]:g} at time "
+                    f"{record.time[row]:g}, where the model gives 0, which '{noisy.family}' noise cannot turn into "
+                    "anything else. Add a background to the model, or remove the reading."
+                )
+        return ""
+
+    def _noisy(self, batches: Batches, thetas: np.ndarray) -> list[Noisy]:
+        solved = []
+        for record in self.conditions:
+            times, when = np.unique(record.time, return_inverse=True)
+            solved.append(_solved(batches(thetas, record.settings, times), with_noise=True)[1][..., when])
+        arguments = np.concatenate(solved, axis=-1)
+        observables = []
+        for name, line in self._model.layer().network.noises.items():
+            own, arguments = np.split(arguments, [len(line.arguments)])
+            values = np.concatenate(
+                [column_or_gaps(record.observables, record.values, name) for record in self.conditions]
+            )
+            if not np.isnan(values).all():
+                observables.append(Noisy(name, line.family, values, own))
+        return observables
 
     def labelled(self, readings: Readings) -> "pd.DataFrame":
         return summary_frame(readings.time, readings.variables, readings.value).drop(columns=["statistic", "other"])

@@ -18,10 +18,11 @@ from ...runtime.scores import gaussian_score
 from ...simulation.solving import Batch, solve_moments
 from ...simulation.specification import Specification
 from .comparison import Comparison
+from .count_tests import count_patterns
 from .error_models import CalibratedErrors
 from .goodness import Goodness
 from .programs import SharedLayer, shared_layers
-from .protocol import Curves, Description, Misfit, Parameterisation, Readings, Terms
+from .protocol import Batches, Curves, Description, Misfit, Parameterisation, Readings, Terms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,15 +112,24 @@ class MomentObservations:
         """Each by its own error, since whitening mixes the statistics."""
         return gaps / np.concatenate([gaussian.errors for gaussian in self._gaussians])
 
-    def goodness(self, misfit: Misfit, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+    def goodness(self, misfit: Misfit, batches: Batches, best: np.ndarray, posterior: np.ndarray) -> Goodness:
         from scipy.special import chdtrc
 
         found = float(misfit(best[None])[0])
+        freedom = sum(len(gaussian.values) for gaussian in self._gaussians) - len(best)
         if isinstance(self._errors, CalibratedErrors):
             summarised = sum(len(record.value) for record in self.conditions if not record.clones)
-            return _against_simulated_repeats(found, self._errors.misfits, summarised)
-        freedom = max(sum(len(gaussian.values) for gaussian in self._gaussians) - len(best), 1)
-        return Goodness(float(chdtrc(freedom, found)), found, freedom, ", if the errors are independent")
+            size = _against_simulated_repeats(found, self._errors.misfits, summarised)
+        else:
+            expected = max(freedom, 1)
+            size = Goodness(float(chdtrc(expected, found)), found, expected, ", if the errors are independent")
+        patterns = count_patterns([record.clones for record in self.conditions if record.clones])
+        goodness = size.with_patterns(patterns)
+        # Groups that are alike say nothing for the model.
+        return dataclasses.replace(goodness, size_is_a_test=freedom > 0, pattern_tests=0)
+
+    def impossible_reading(self, batches: Batches, thetas: np.ndarray) -> str:
+        return ""
 
     def labelled(self, readings: Readings) -> "pd.DataFrame":
         return summary_frame(readings.time, readings.variables, readings.value, readings.error)

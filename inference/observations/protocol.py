@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Curves: TypeAlias = dict[Variables, np.ndarray]  # each as (draws, times)
 Misfit: TypeAlias = Callable[[np.ndarray], np.ndarray]  # χ² for each row of parameters
+Batches: TypeAlias = Callable[[np.ndarray, dict[str, float], np.ndarray], Batch]  # from parameters, settings and times
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,11 @@ class Observations(Protocol):
     def residuals(self, gaps: np.ndarray, scored: Callable[[], np.ndarray]) -> np.ndarray:
         """Each reading less its curve, standardised. `scored` gives the residuals of the likelihood's terms."""
 
-    def goodness(self, misfit: Misfit, best: np.ndarray, posterior: np.ndarray) -> Goodness:
-        """Compares the misfit of the data with that of replicates of the experiment."""
+    def goodness(self, misfit: Misfit, batches: Batches, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+        """Compares the misfit of the data with that of replicates of the experiment, in its size and its pattern."""
+
+    def impossible_reading(self, batches: Batches, thetas: np.ndarray) -> str:
+        """Names a reading that has no chance under any of these parameters, if there is one."""
 
     def labelled(self, readings: Readings) -> "pd.DataFrame":
         """A row for each, in the layout of this kind's tables."""

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,16 +15,33 @@ class NestedRun:
     z: np.ndarray
     log_likelihood: np.ndarray
     live: np.ndarray  # how many points were alive when each died
+    log_start_volume: float = 0.0  # the share of the prior that the first points were drawn from
+    strands: np.ndarray | None = None  # in a run of dynesty, which live point each one was
 
 
 @dataclass(frozen=True, eq=False)
 class Weighted:
-    """Draws whose weights sum to the evidence."""
+    """Draws whose weights sum to the evidence, or to a part of it."""
 
     z: np.ndarray
     log_likelihood: np.ndarray
     log_weight: np.ndarray
-    error: float  # of the log-evidence
+
+    @classmethod
+    def joined(cls, parts: Sequence["Weighted"]) -> "Weighted":
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__dataclass_fields__))
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Weighted":
+        return Weighted(self.z[chosen], self.log_likelihood[chosen], self.log_weight[chosen])
+
+    def scaled(self, log_factor: np.ndarray | float) -> "Weighted":
+        return Weighted(self.z, self.log_likelihood, self.log_weight + log_factor)
+
+    def share_above(self, log_likelihood: float) -> float:
+        return float(self.weights[self.log_likelihood > log_likelihood].sum())
 
     @functools.cached_property
     def log_evidence(self) -> float:
@@ -31,15 +49,25 @@ class Weighted:
 
     @functools.cached_property
     def weights(self) -> np.ndarray:
-        return np.exp(self.log_weight - self.log_evidence)
+        """They add up to 1, unless all are zero."""
+        return np.exp(self.log_weight - self.log_evidence) if self.log_evidence > -math.inf else np.zeros(len(self))
 
     @functools.cached_property
     def effective_size(self) -> float:
-        return float(1 / np.square(self.weights).sum()) if self.log_evidence > -math.inf else 0.0
+        return float(1 / (self.weights @ self.weights)) if self.log_evidence > -math.inf else 0.0
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What one method makes of the evidence."""
+
+    method: str
+    log_evidence: float
+    error: float
 
 
 def log_sum_exp(values: np.ndarray) -> float:
-    top = float(values.max())
+    top = float(values.max(initial=-math.inf))
     return top if top == -math.inf else top + math.log(np.exp(values - top).sum())
 
 

@@ -1,140 +1,168 @@
-"""Adaptive importance sampling. Draws shape the proposal until it is good; the evidence comes from that one's alone."""
+"""Importance sampling, from a mixture that learns from its own draws and from all else that was found."""
 
+import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..likelihood.modes import Points
+from ...runtime.priors import from_normal
+from ..likelihood.modes import Points, survey
 from ..likelihood.target import Target, log_prior
-from .draws import Weighted, resample
-from .mixture import Mixture
-from .scouts import Scouts
+from .draws import Estimate, Weighted, resample
+from .mixture import MOST_COMPONENTS, Mixture, local_normals
 
-MAX_COMPONENTS = 40
+METHOD = "importance sampling"
+LIGHTEST_MODE = 10.0  # in ln of the mass, below the heaviest
+FIRST_DRAWS = 700
+DRAWS_FOR_A_SHAPE = 3  # times the dimensions, for each component
 FITTED_DRAWS = 3_000
-HARD_SIZE = 3_500  # this many effective draws hold the error near 0.02, however uneven their weights
-CHECKED_DRAWS, ROUGH_SCATTER = 32, 0.05
+THIN = 2.0  # a proposal is thin where the logarithm of the weight is this far above the lower quartile
+LEAST_NEW_SHARE = 0.02  # of new components together
+EFFICIENT = 0.4  # effective draws for each draw
+THIN_SHARE = 0.05  # of the posterior
+NOT_QUADRATIC = 0.5  # a scatter of ln L
 
 
-def around_modes(modes: Points) -> Mixture:
+@dataclass(frozen=True, eq=False)
+class Weighing:
+    """Draws from one proposal.
+
+    Weights are truncated (Ionides 2008), so that their own variance is a sound error. What is left is the part of the
+    posterior that the proposal covers, and a lower bound of the evidence.
+    """
+
+    proposal: Mixture
+    draws: Weighted  # with their whole weights
+    count: int  # with those that fell beyond a bound
+
+    @functools.cached_property
+    def _log_cap(self) -> float:
+        """The weight that is √n times the mean of the truncated ones."""
+        root = math.sqrt(self.count)
+        ordered = np.sort(self.draws.log_weight)
+        # Were the k heaviest truncated, the cap would be the sum of the others over √n − k.
+        sums = np.logaddexp.accumulate(ordered)[::-1][: math.ceil(root)]
+        caps = sums - np.log(root - np.arange(len(sums)))
+        holds = np.flatnonzero(ordered[::-1][: len(sums)] <= caps)
+        return float(caps[holds[0]]) if holds.size else -math.inf
+
+    @functools.cached_property
+    def covered(self) -> Weighted:
+        return Weighted(self.draws.z, self.draws.log_likelihood, np.minimum(self.draws.log_weight, self._log_cap))
+
+    @property
+    def efficiency(self) -> float:
+        return self.covered.effective_size / self.count
+
+    @property
+    def error(self) -> float:
+        """Of the logarithm of the covered part."""
+        return math.sqrt(max(1 / self.efficiency - 1, 0) / self.count) if self.efficiency else 0.0
+
+    @functools.cached_property
+    def thin_share(self) -> float:
+        """Of the posterior, as far as these draws show it."""
+        if not self.efficiency:
+            return 0.0
+        return float(self.covered.weights[_thin(self.draws.log_weight, self.covered.weights)].sum())
+
+    @property
+    def is_good(self) -> bool:
+        return self.efficiency > EFFICIENT and self.thin_share < THIN_SHARE
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(METHOD, self.covered.log_evidence, self.error)
+
+    def uncovered(self, others: Weighted) -> Weighted:
+        """The part of another method's draws that the truncation leaves out."""
+        log_shares = np.full(len(others), -np.inf)
+        counted = np.flatnonzero(others.weights > 1e-9)
+        with np.errstate(all="ignore"):
+            excess = _log_ratios(self.proposal, others[counted]) - math.log(self.count) - self._log_cap
+            log_shares[counted] = np.log(-np.expm1(-excess.clip(0)))
+        return others.scaled(log_shares)
+
+
+def _log_ratios(proposal: Mixture, draws: Weighted) -> np.ndarray:
+    return draws.log_likelihood + log_prior(draws.z) - proposal.log_density(draws.z)
+
+
+def _thin(log_ratios: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The draws at which a proposal is thin."""
+    return np.flatnonzero(log_ratios > np.quantile(log_ratios, 0.25, weights=weights, method="inverted_cdf") + THIN)
+
+
+def weigh_draws(target: Target, proposal: Mixture, count: int, random: np.random.Generator) -> Weighing:
+    points = proposal.draw(count, random)
+    log_likelihoods = target.of_parameters(points.parameters)
+    log_densities = proposal.log_density_at(points.x, points.z, points.log_stretch)
+    log_weights = log_likelihoods + log_prior(points.z) - log_densities - math.log(count)
+    return Weighing(proposal, Weighted(points.z, log_likelihoods, log_weights), count)
+
+
+def first_weighing(target: Target, proposal: Mixture, random: np.random.Generator, least: int = 0) -> Weighing:
+    """Enough draws to judge the proposal by, and to learn from."""
+    count = max(FIRST_DRAWS + DRAWS_FOR_A_SHAPE * target.dimensions * len(proposal), least)
+    return weigh_draws(target, proposal, count, random)
+
+
+def extended(
+    target: Target, weighing: Weighing, effective_size: int, most: int, random: np.random.Generator
+) -> Weighing:
+    """With more draws, until they are worth so many independent ones or there are `most`."""
+    while 0 < weighing.covered.effective_size < effective_size and weighing.count < most:
+        count = min(math.ceil(1.03 * effective_size / weighing.efficiency), most)
+        parts = [weighing, weigh_draws(target, weighing.proposal, count - weighing.count, random)]
+        draws = Weighted.joined([part.draws.scaled(math.log(part.count / count)) for part in parts])
+        weighing = Weighing(weighing.proposal, draws, count)
+    return weighing
+
+
+def around_modes(target: Target, modes: Points) -> Mixture:
     mass = modes.log_mass
-    chosen = np.argsort(-mass)[: min(MAX_COMPONENTS, np.count_nonzero(mass > mass.max() - 12))]
+    chosen = np.argsort(-mass)[: min(MOST_COMPONENTS, np.count_nonzero(mass > mass.max() - LIGHTEST_MODE))]
     # Laplace's masses are rough, so the shares are flatter than they say.
     shares = np.exp(0.5 * (mass[chosen] - mass.max()))
-    factors = np.linalg.inv(np.linalg.cholesky(modes.curvature[chosen])).transpose(0, 2, 1)
-    return Mixture(shares, modes.z[chosen], factors)
+    return local_normals(target.priors, shares, modes.z[chosen], modes.curvature[chosen])
 
 
-def around_draws(draws: Weighted, start: Mixture | None, random: np.random.Generator) -> Mixture:
-    """A mixture fitted to the draws, beside `start` if that covers modes that the draws missed."""
-    size, weights = draws.z.shape[1], draws.weights
-    z, weights = draws.z[weights > 1e-7], weights[weights > 1e-7]
-    centre = weights @ z / weights.sum()
-    spread = np.sqrt(weights @ np.square(z - centre)) + 1e-14
-    mixture = Mixture(np.ones(1), centre[None], np.diag(spread)[None]).fitted(z, weights, 3)
-    while len(mixture) < (most := min(8, _affordable(draws.effective_size, size))):
-        grown = mixture.split_at(z[resample(weights, min(len(mixture), most - len(mixture)), random)]).fitted(
-            z, weights
-        )
-        if len(grown) <= len(mixture) or weights @ (grown.log_density(z) - mixture.log_density(z)) < 0.05:
-            break
-        mixture = grown
-    return mixture if start is None else mixture.joined(start, 0.4)
+def missed_modes(proposal: Mixture, modes: Points, log_evidence: float) -> Points:
+    """Those that hold some mass, and at which the proposal is thin."""
+    is_thin = modes.log_posterior - proposal.log_density(modes.z) > log_evidence + THIN
+    return modes[is_thin & (modes.log_mass > log_evidence - LIGHTEST_MODE)]
 
 
-def _affordable(effective_size: float, dimensions: int) -> int:
-    """How many components so many draws can shape."""
-    return min(MAX_COMPONENTS, 1 + int(effective_size / (6 + dimensions * (dimensions + 1))))
+def improved(target: Target, proposal: Mixture, lessons: list[Weighted], random: np.random.Generator) -> Mixture:
+    """With new components where it is thin (Raftery and Bao 2010), and fitted to the draws.
+
+    Each set of draws counts by its effective size.
+    """
+    lessons = [draws for draws in lessons if draws.effective_size]
+    if not lessons:
+        return proposal
+    pooled = Weighted.joined([draws.scaled(math.log(draws.effective_size) - draws.log_evidence) for draws in lessons])
+    count = FITTED_DRAWS + DRAWS_FOR_A_SHAPE * target.dimensions * len(proposal)
+    chosen, repeats = np.unique(resample(pooled.weights, count, random), return_counts=True)
+    draws = pooled[chosen]
+    thin = _thin(_log_ratios(proposal, draws), repeats)
+    room = min(MOST_COMPONENTS - len(proposal), 2 + len(proposal))
+    if thin.size and room > 0:
+        share = max(repeats[thin].sum() / count, LEAST_NEW_SHARE)
+        seeds = thin[np.unique(resample(repeats[thin], math.ceil(room * math.sqrt(share)), random))]
+        local = survey(target, draws.z[seeds], 1.0)
+        proposal = proposal.joined(local_normals(target.priors, np.ones(len(local)), local.z, local.curvature), share)
+    return proposal.fitted(draws.z, repeats, min(pooled.effective_size, count))
 
 
-class Refiner:
-    """Unless it is the last resort, it gives no draws where a few rounds of adapting fall short."""
-
-    def __init__(self, target: Target, proposal: Mixture, random: np.random.Generator, *, is_last_resort: bool) -> None:
-        self.target, self.proposal, self.random, self.is_last_resort = target, proposal, random, is_last_resort
-        self.log_likelihood = target.rough
-        self.history: list[Weighted] = []
-        self.scouts, self.is_single_peak = Scouts(target, random), proposal.shares.max() > 0.9 and not target.mirrors
-
-    def _draw(self, count: int, earlier: Weighted | None = None) -> Weighted:
-        z = self.proposal.draw(count, self.random)
-        log_likelihoods = self.log_likelihood(z)
-        ratios = log_likelihoods + log_prior(z) - self.proposal.log_density(z)
-        if earlier is not None:
-            z = np.concatenate([earlier.z, z])
-            log_likelihoods = np.concatenate([earlier.log_likelihood, log_likelihoods])
-            ratios = np.concatenate([earlier.log_weight + math.log(len(earlier.z)), ratios])
-        draws = Weighted(z, log_likelihoods, ratios - math.log(len(z)), math.inf)
-        variance = 1 / draws.effective_size - 1 / len(z) if draws.effective_size else math.inf
-        return Weighted(z, log_likelihoods, draws.log_weight, math.sqrt(max(variance, 0)))
-
-    def run(self, effective_size: int) -> Weighted:
-        """Draws worth `effective_size` independent ones, or the last round's if adapting falls short.
-
-        They are weighed by the rough likelihood. A few exact values correct that, or show that it will not do.
-        """
-        draws = self._weighed(effective_size)
-        if not draws.effective_size:
-            return draws
-        checked = resample(draws.weights, CHECKED_DRAWS, self.random)
-        gaps = np.maximum(self.target.log_likelihood(draws.z[checked]) - draws.log_likelihood[checked], -1e100)
-        if gaps.std() > ROUGH_SCATTER:
-            self.log_likelihood = self.target.log_likelihood
-            return self._weighed(effective_size)
-        # Uneven weights have a tail that the draws do not show, so their own variance is too low.
-        caution = 1.0 if draws.effective_size > 0.5 * len(draws.z) and len(self.history) < 2 else 1.4
-        shift, error = gaps.mean() + gaps.var() / 2, math.hypot(caution * draws.error, gaps.std() / len(gaps) ** 0.5)
-        return Weighted(draws.z, draws.log_likelihood + shift, draws.log_weight + shift, error)
-
-    def _weighed(self, effective_size: int) -> Weighted:
-        batch, rounds = 400 + 120 * self.proposal.dimensions, 10 if self.is_last_resort else 7
-        for attempt in range(rounds):
-            final = attempt == rounds - 1
-            draws = self._draw(batch * (1 + len(self.history)) // 2)
-            # The longer it takes to find a good proposal, the poorer the one that will do.
-            least = max(0.5 * 0.7 ** len(self.history), 0.02)
-            uncovered, missed = self._uncovered(draws)
-            # Parallel channels make ridges, which one walk of the scouts is too short to rule out.
-            covers = missed < 0.03 and len(uncovered) < (1 + attempt) ** 2 and (attempt or not self.target.mirrors)
-            least = 0.002 if final and self.is_last_resort else least if covers else 1.0
-            while (efficiency := draws.effective_size / len(draws.z)) > least:
-                is_hard = efficiency < 0.5 or bool(self.target.mirrors)
-                wanted = max(effective_size, HARD_SIZE * (1 - efficiency) * is_hard)
-                if draws.effective_size >= wanted and draws.weights.max() < min(0.01, 16 / effective_size):
-                    return draws
-                if len(draws.z) > 40_000 + 8 * effective_size:
-                    break
-                missing = max(1.1 * (wanted - draws.effective_size) / efficiency, 0.3 * len(draws.z))
-                draws = self._draw(int(min(missing, 4 * len(draws.z))), draws)
-            if draws.effective_size and not final:
-                self._adapt(draws, uncovered)
-        return (
-            draws
-            if self.is_last_resort
-            else Weighted(draws.z, draws.log_likelihood, draws.log_weight - math.inf, math.inf)
-        )
-
-    def _uncovered(self, draws: Weighted) -> tuple[np.ndarray, float]:
-        """Points of the posterior that the proposal all but misses. A lone peak that it suits has none."""
-        efficiency = draws.effective_size / len(draws.z)
-        if not efficiency or (efficiency > 0.4 and self.is_single_peak and not len(self.scouts.z)):
-            return draws.z[:0], 0.0
-        return self.scouts.uncovered(draws, self.proposal, 15 / max(efficiency, 0.1))
-
-    def _adapt(self, latest: Weighted, uncovered: np.ndarray) -> None:
-        self.history.append(latest)
-        # Each round counts by its effective size. Clipping keeps one lucky draw from taking over.
-        weights = [np.minimum(draws.weights, len(draws.z) ** -0.5) for draws in self.history[-4:]]
-        pooled = np.concatenate([w * (w.sum() / np.square(w).sum()) for w in weights])
-        z = np.concatenate([draws.z for draws in self.history[-4:]])
-        room = max(_affordable(pooled.sum(), z.shape[1]), 2 * len(self.history)) - len(self.proposal)
-        chosen, repeats = np.unique(resample(pooled, FITTED_DRAWS, self.random), return_counts=True)
-        proposal = self.proposal
-        if latest.effective_size < 0.4 * len(latest.z) and len(proposal) < MAX_COMPONENTS:
-            # The heaviest draws mark where the proposal is thin.
-            heaviest = resample(np.square(latest.weights), int(np.clip(room, 1, 2 + len(proposal))), self.random)
-            proposal = proposal.split_at(latest.z[np.unique(heaviest)])
-        if len(uncovered) and len(proposal) < MAX_COMPONENTS:
-            proposal = proposal.split_at(uncovered[self.random.permutation(len(uncovered))[:4]])
-        counts = np.append(repeats, np.full(len(uncovered), 0.002 * FITTED_DRAWS))
-        self.proposal = proposal.fitted(np.concatenate([z[chosen], uncovered]), counts)
+def is_quadratic(target: Target, draws: Weighted) -> bool:
+    """Whether ln L is so in the parameters, well beyond the posterior. Then it has no ridge that bends."""
+    near = draws[draws.log_likelihood > draws.log_likelihood.max() - LIGHTEST_MODE - target.dimensions]
+    first, second = np.triu_indices(target.dimensions + 1)
+    if len(near) < DRAWS_FOR_A_SHAPE * len(first):
+        return False
+    values = from_normal(target.priors, near.z)
+    values = np.column_stack([np.ones(len(near)), (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)])
+    terms = values[:, first] * values[:, second]
+    return bool((near.log_likelihood - terms @ np.linalg.lstsq(terms, near.log_likelihood)[0]).std() < NOT_QUADRATIC)

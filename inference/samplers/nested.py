@@ -1,119 +1,102 @@
-"""Nested sampling in batches: each round replaces the lower half of the live points, with one kernel call a move."""
+"""Nested sampling (Skilling 2006) in batches, with one kernel call for each move.
 
+Each round keeps the best eighth of the live points. Each of those starts a chain, whose states are the next live points
+(Au and Beck 2001; Dau and Chopin 2022).
+"""
+
+import itertools
 import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..likelihood.target import RowFunction, log_prior
 from .draws import NestedRun, Weighted, log_sum_exp
+from .integrand import Integrand, Walkers
+from .moves import ChainPlan, Mover
 
-MAX_PRIOR_DRAWS = 200_000
-MAX_ROUNDS = 3_000
-
-
-def run_nested(
-    log_likelihood: RowFunction, dimensions: int, live: int, random: np.random.Generator, *, mixing: float = 1.0
-) -> NestedRun:
-    """`mixing` scales how far a new point must wander from the one that it was copied from."""
-    z, log_likelihoods = _first_points(log_likelihood, dimensions, live, random)
-    walker = _Walker(log_likelihood, random, mixing)
-    dead = []
-    log_volume, log_evidence = 0.0, -math.inf
-    for _ in range(MAX_ROUNDS):
-        order = np.argsort(log_likelihoods, kind="stable")
-        z, log_likelihoods = z[order], log_likelihoods[order]
-        if log_likelihoods[0] == log_likelihoods[-1] or log_likelihoods[-1] + log_volume < log_evidence - 2:
-            break
-        # Points on a plateau must die together.
-        threshold = min(
-            log_likelihoods[len(z) - live // 2 - 1], log_likelihoods[log_likelihoods < log_likelihoods[-1]][-1]
-        )
-        count = int(np.searchsorted(log_likelihoods, threshold, side="right"))
-        alive = len(z) - np.arange(count)
-        dead.append((z[:count], log_likelihoods[:count], alive))
-        log_weights, volumes = _shells(log_likelihoods[:count], alive, log_volume)
-        log_volume, log_evidence = volumes[-1], np.logaddexp(log_evidence, log_sum_exp(log_weights))
-        z, log_likelihoods = z[count:], log_likelihoods[count:]
-        born, born_heights = walker.replace(z, log_likelihoods, threshold, live - len(z))
-        z, log_likelihoods = np.concatenate([z, born]), np.concatenate([log_likelihoods, born_heights])
-    order = np.argsort(log_likelihoods, kind="stable")
-    dead.append((z[order], log_likelihoods[order], len(z) - np.arange(len(z))))
-    return NestedRun(*map(np.concatenate, zip(*dead, strict=True)))
+STATES_OF_A_CHAIN = 8
+FIRST_DRAWS = 1_024  # at the least; they are what finds a small basin
+MOST_FIRST_DRAWS = 200_000  # where few are possible
+LEFT_INSIDE = 0.02  # a run ends when its survivors can hold no more than this share of the evidence so far
+MOST_ROUNDS = 500
+ONE_ANCESTOR = 0.999  # the most that counts as one ancestor's share, for an error that is large but finite
 
 
-def _first_points(
-    log_likelihood: RowFunction, dimensions: int, live: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draws from the prior, until enough of them are possible."""
-    z, log_likelihoods = np.empty((0, dimensions)), np.empty(0)
-    while np.count_nonzero(log_likelihoods > -np.inf) < live // 4 and len(z) < MAX_PRIOR_DRAWS:
-        more = random.standard_normal((max(live, len(z) // 2), dimensions))
-        z, log_likelihoods = np.concatenate([z, more]), np.concatenate([log_likelihoods, log_likelihood(more)])
-    return z, log_likelihoods
+@dataclass(frozen=True, eq=False)
+class Exploration:
+    """A run and its weighted points, with what it takes to find the error of any sum over them."""
+
+    run: NestedRun
+    draws: Weighted
+    ancestors: np.ndarray  # the first draw that each point descends from
+    shrinkage_error: float  # what the error would be, were the points independent
+
+    def relative_error(self, part: Weighted) -> float:
+        """Of a part of the evidence: the same points, with less weight. It is 1 if they have one ancestor.
+
+        The descendants of different first draws are independent, however badly chains mix (Chan and Lai 2013).
+        """
+        shares = np.bincount(self.ancestors, part.weights)
+        return math.sqrt(max(float(shares @ shares) - 1 / len(shares), 0))
+
+    @property
+    def error(self) -> float:
+        """Of the logarithm of the evidence."""
+        variance = -math.log1p(-min(self.relative_error(self.draws) ** 2, ONE_ANCESTOR))
+        return max(math.sqrt(variance), self.shrinkage_error)
 
 
-def _shells(log_likelihoods: np.ndarray, live: np.ndarray, log_volume: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each point's log-weight, and the log-volume left inside it."""
-    volumes = log_volume + np.cumsum(np.log(live / (live + 1)))
-    return log_likelihoods + volumes - np.log(live), volumes
-
-
-def weigh(run: NestedRun) -> Weighted:
-    log_weights, _ = _shells(run.log_likelihood, run.live, 0.0)
-    log_weights[-1] += math.log(2)  # the volume inside the last point
-    draws = Weighted(run.z, run.log_likelihood, log_weights, math.inf)
-    if draws.log_evidence == -math.inf:
-        return draws
+def explore(integrand: Integrand, plan: ChainPlan, random: np.random.Generator) -> Exploration:
+    chains = plan.count
+    live = integrand.draw(max(chains * STATES_OF_A_CHAIN, FIRST_DRAWS), random)
+    while np.count_nonzero(live.log_likelihood > -np.inf) < chains // 2 and len(live.z) < MOST_FIRST_DRAWS:
+        live = _joined([live, integrand.draw(len(live.z), random)])
+    run, ancestors = _shrink(live, Mover(integrand, plan, random), chains, random)
+    draws = weigh(run)
     # Each shrinkage errs by 1/live, which moves the mass inside it against the mass that its shell would have had.
     inside = 1 - np.cumsum(draws.weights)
     error = math.sqrt(np.square(inside / run.live - draws.weights).sum())
-    return Weighted(run.z, run.log_likelihood, log_weights, error)
+    return Exploration(run, integrand.of_target(draws), ancestors, error)
 
 
-class _Walker:
-    """Metropolis moves on the prior above a threshold.
+def _joined(parts: Iterable[Walkers]) -> Walkers:
+    return Walkers(*map(np.concatenate, zip(*parts, strict=True)))
 
-    Autoregressive moves about the survivors' Gaussian mix well in many dimensions. They alternate with moves by
-    differences of survivors, which follow ridges and jump between modes.
-    """
 
-    def __init__(self, log_likelihood: RowFunction, random: np.random.Generator, mixing: float) -> None:
-        self.log_likelihood, self.random, self.mixing = log_likelihood, random, mixing
-        self.reach = [0.8, 0.5]
+def _shrink(live: Walkers, mover: Mover, chains: int, random: np.random.Generator) -> tuple[NestedRun, np.ndarray]:
+    """The run, and the ancestor of each of its points."""
+    ancestors = np.arange(len(live.z))
+    dead: list[tuple[np.ndarray, ...]] = []
+    log_volume = 0.0
+    log_evidence = -math.inf
+    while True:
+        order = np.argsort(live.log_likelihood, kind="stable")
+        heights = live.log_likelihood[order]
+        count = _dying(heights, chains)
+        log_evidence = np.logaddexp(log_evidence, log_sum_exp(heights[:count]) + log_volume - math.log(len(order)))
+        log_volume += math.log1p(-count / len(order))
+        is_last = not count or heights[-1] + log_volume < log_evidence + math.log(LEFT_INSIDE)
+        dying = order if is_last or len(dead) == MOST_ROUNDS else order[:count]
+        dead.append((live.z[dying], live.log_likelihood[dying], len(order) - np.arange(len(dying)), ancestors[dying]))
+        if len(dying) == len(order):
+            z, log_likelihoods, alive, ancestors = map(np.concatenate, zip(*dead, strict=True))
+            return NestedRun(z, log_likelihoods, alive), ancestors
+        seeds = np.resize(random.permutation(order[count:]), chains)
+        seeds = seeds[np.argsort(seeds % chains, kind="stable")]  # in order of the chains that they came from
+        states = mover.states(Walkers(live.z[seeds], live.log_likelihood[seeds]), heights[count - 1])
+        live = _joined(itertools.islice(states, STATES_OF_A_CHAIN))
+        ancestors = np.tile(ancestors[seeds], STATES_OF_A_CHAIN)
 
-    def replace(
-        self, z: np.ndarray, log_likelihoods: np.ndarray, threshold: float, count: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        random, size = self.random, z.shape[1]
-        centre = z.mean(axis=0)
-        _, spread, axes = np.linalg.svd((z - centre) / math.sqrt(len(z)), full_matrices=False)
-        if len(z) <= size:  # too few survivors to show a shape
-            spread, axes = np.full(size, 0.1), np.eye(size)
-        spread = np.maximum(spread, 1e-15)
-        cloud = (z - centre) @ axes.T / spread
-        chosen = np.resize(random.permutation(len(z)), count)
-        white, x, log_likelihoods = cloud[chosen], z[chosen], log_likelihoods[chosen]
-        travelled, moves = 0.0, 0.0
-        for step in range(int(self.mixing * (16 + 6 * size))):
-            kind = step % 2
-            proposal, log_ratio = self._propose(kind, white, cloud)
-            y = centre + (proposal * spread) @ axes
-            tried = np.flatnonzero(log_ratio + log_prior(y) - log_prior(x) > -random.standard_exponential(count))
-            found = self.log_likelihood(y[tried])
-            moved = tried[found > threshold]
-            travelled += np.square(proposal[moved] - white[moved]).sum() / (count * size)
-            white[moved], x[moved], log_likelihoods[moved] = proposal[moved], y[moved], found[found > threshold]
-            moves += len(moved) / count
-            self.reach[kind] = min(max(self.reach[kind] * math.exp(len(moved) / count - 0.3), 1e-6), 1.0)
-            if travelled > 2 * self.mixing and moves > 2.5 * self.mixing:
-                break
-        return x, log_likelihoods
 
-    def _propose(self, kind: int, white: np.ndarray, cloud: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
-        random, reach = self.random, self.reach[kind]
-        if kind == 0:
-            proposal = math.sqrt(1 - reach**2) * white + reach * random.standard_normal(white.shape)
-            return proposal, log_prior(white) - log_prior(proposal)
-        first, second = random.integers(len(cloud), size=(2, len(white)))
-        length = np.where(random.random(len(white)) < 0.15, 1.0, reach * random.standard_exponential(len(white)))
-        return white + length[:, None] * (cloud[first] - cloud[second]), 0.0
+def _dying(ordered: np.ndarray, survivors: int) -> int:
+    """Points on a plateau die together (Fowlie et al. 2021). None die if all are on one."""
+    below_top = int(np.searchsorted(ordered, ordered[-1]))
+    if not below_top:
+        return 0
+    return int(np.searchsorted(ordered, ordered[min(len(ordered) - survivors, below_top) - 1], side="right"))
+
+
+def weigh(run: NestedRun) -> Weighted:
+    volumes = run.log_start_volume + np.cumsum(np.append(0.0, np.log1p(-1 / run.live[:-1])))
+    return Weighted(run.z, run.log_likelihood, run.log_likelihood + volumes - np.log(run.live))

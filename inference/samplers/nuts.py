@@ -18,7 +18,8 @@ from ..likelihood.function import Likelihood
 from ..likelihood.target import Target
 from ..observations.protocol import Parameterisation
 from .draws import resample
-from .nested_importance import IN_A_SWEEP, sample
+from .effort import BUDGETS, Effort
+from .evidence import sample
 
 CHAINS = 4
 CHAIN_DRAWS = 8_000
@@ -73,7 +74,7 @@ def run_nuts(likelihood: Likelihood, target: Target, draws: int | None, random: 
 
 def _starts(target: Target, random: np.random.Generator) -> np.ndarray:
     """Each chain starts in a mode with that mode's probability, so that R-hat can tell when there are several."""
-    draws, _ = sample(target, IN_A_SWEEP, random)
+    draws = sample(target, BUDGETS[Effort.QUICK], random).draws
     return draws.z[resample(draws.weights, 256, random)]
 
 

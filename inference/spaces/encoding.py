@@ -8,10 +8,9 @@ import numpy as np
 
 from ..fitting.outcome import Draws, Findings
 from ..observations.goodness import Goodness
-from ..samplers.draws import NestedRun
+from ..samplers.draws import Estimate, NestedRun
+from ..samplers.effort import Effort
 from .model_priors import ModelPrior
-
-_NESTED = ("z", "log_likelihood", "live")
 
 
 def encode_findings(findings: Findings) -> str:
@@ -21,7 +20,11 @@ def encode_findings(findings: Findings) -> str:
 def decode_findings(text: str) -> Findings:
     fields = json.loads(text)
     goodness = fields.pop("goodness", None)
-    return Findings(**fields, goodness=goodness and Goodness(**goodness))
+    effort = fields.pop("effort", None)
+    methods = [Estimate(**estimate) for estimate in fields.pop("methods", ())]
+    return Findings(
+        **fields, goodness=goodness and Goodness(**goodness), effort=effort and Effort(effort), methods=methods
+    )
 
 
 def encode_draws(draws: Draws) -> bytes:
@@ -32,7 +35,7 @@ def encode_draws(draws: Draws) -> bytes:
         "diverging": draws.diverging,
     }
     if draws.nested_run:
-        arrays |= {f"nested_{name}": getattr(draws.nested_run, name) for name in _NESTED}
+        arrays |= {f"nested_{name}": value for name, value in vars(draws.nested_run).items()}
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, **{name: array for name, array in arrays.items() if array is not None})
     return buffer.getvalue()
@@ -40,7 +43,8 @@ def encode_draws(draws: Draws) -> bytes:
 
 def decode_draws(content: bytes) -> Draws:
     arrays = dict(np.load(io.BytesIO(content), allow_pickle=False))
-    run = NestedRun(*(arrays[f"nested_{name}"] for name in _NESTED)) if "nested_z" in arrays else None
+    nested = {name.removeprefix("nested_"): array[()] for name, array in arrays.items() if name.startswith("nested_")}
+    run = NestedRun(**nested) if nested else None
     return Draws(arrays["samples"], arrays["log_likelihood"], arrays.get("weights"), run, arrays.get("diverging"))
 
 

@@ -2,7 +2,10 @@
 
 import contextlib
 import dataclasses
+import multiprocessing
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -12,55 +15,58 @@ from typing import Any
 from ...base.errors import SojournError, require_extra
 from ...base.options import SamplerOptions
 from ...base.workers import worker_count
-from ..fitting.estimation import estimate
+from ..fitting.estimation import estimate, with_few_draws
 from ..fitting.outcome import Outcome
 from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
-from .store import Entry
+from .audit import Job
 
-Batches = Generator[list[tuple[Entry, Outcome | str]], None, None]
-Submit = Callable[[Entry], Future[Outcome | str]]
+Batches = Generator[list[tuple[Job, Outcome | str]], None, None]
+Submit = Callable[[Job], Future[Outcome | str]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left
 QUEUED_PER_WORKER = 12
 GATHERING = 0.1  # seconds, in which results collect for one write to the store
+WATCHING = 0.5  # seconds between looks at the parent
 _DIED = "Its worker process died, perhaps for lack of memory."
 _comparison_of_this_worker: Comparison
 
 
-def fit_member(entry: Entry, comparison: Comparison, options: SamplerOptions) -> Outcome | str:
+def fit_member(job: Job, comparison: Comparison, options: SamplerOptions) -> Outcome | str:
     """The outcome, or the reason for a failure."""
+    member, effort = job
     try:
-        return estimate(Likelihood(entry.model, comparison), options, in_sweep=True)
+        return with_few_draws(estimate(Likelihood(member.model, comparison), options, effort))
     except SojournError as error:
-        return str(error).removeprefix(f"{entry.model.name}: ")
-    except (ArithmeticError, MemoryError, ValueError) as error:  # one odd member must not end a sweep
-        return f"{type(error).__name__}: {error}"
+        return str(error).removeprefix(f"{member.model.name}: ")
+    except MemoryError:
+        return "There was not enough memory."
 
 
-def fit_all(entries: Sequence[Entry], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
+def fit_all(jobs: Sequence[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
     """Batches of results, as they end."""
-    queue = deque(entries)
-    workers = worker_count(options.workers)
+    queue = deque(jobs)
+    # A worker of `multiprocessing.Pool` may have no processes of its own.
+    workers = 1 if multiprocessing.current_process().daemon else worker_count(options.workers)
     single = dataclasses.replace(options, workers=1)
-    if scheduler is not None:
+    if scheduler is not None and queue:
         yield from _on_dask(queue, comparison, single, scheduler)
     seconds = 0.0
     while queue:
         # Processes take a moment to start, so a short sweep goes without. The first fit compiles, and is no guide.
-        done = len(entries) - len(queue)
+        done = len(jobs) - len(queue)
         if workers > 1 and done > 1 and seconds / (done - 1) * len(queue) > WORTH_PROCESSES:
             yield from _on_processes(queue, comparison, single, min(workers, len(queue)))
         else:
-            entry = queue.popleft()
+            job = queue.popleft()
             began = time.perf_counter()
-            yield [(entry, fit_member(entry, comparison, options))]
+            yield [(job, fit_member(job, comparison, options))]
             if done:
                 seconds += time.perf_counter() - began
 
 
 def _drain(
-    queue: deque[Entry], running: dict[Future[Outcome | str], Entry], submit: Submit, room: Callable[[], int]
+    queue: deque[Job], running: dict[Future[Outcome | str], Job], submit: Submit, room: Callable[[], int]
 ) -> Batches:
     while queue or running:
         while queue and len(running) < room():
@@ -73,23 +79,39 @@ def _drain(
             future.result()
 
 
-def _start_worker(comparison: Comparison) -> None:
+def _start_worker(comparison: Comparison, parent: int) -> None:
     global _comparison_of_this_worker
     _comparison_of_this_worker = comparison
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
-def _fit_in_worker(entry: Entry, options: SamplerOptions) -> Outcome | str:
-    return fit_member(entry, _comparison_of_this_worker, options)
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot end its workers."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(WATCHING)
+    os._exit(1)
 
 
-def _on_processes(queue: deque[Entry], comparison: Comparison, options: SamplerOptions, workers: int) -> Batches:
+def _fit_in_worker(job: Job, options: SamplerOptions) -> Outcome | str:
+    return fit_member(job, _comparison_of_this_worker, options)
+
+
+def _on_processes(queue: deque[Job], comparison: Comparison, options: SamplerOptions, workers: int) -> Batches:
     """loky's workers do not import the user's script, so that needs no guard; idle ones end by themselves."""
     import loky
 
-    running: dict[Future[Outcome | str], Entry] = {}
+    running: dict[Future[Outcome | str], Job] = {}
     pool = loky.ProcessPoolExecutor(
-        workers, timeout=10, initializer=_start_worker, initargs=(comparison,), env={"OPENBLAS_NUM_THREADS": "1"}
+        workers,
+        timeout=10,
+        initializer=_start_worker,
+        initargs=(comparison, os.getpid()),
+        env={"OPENBLAS_NUM_THREADS": "1"},
     )
     try:
         yield from _drain(
@@ -103,15 +125,15 @@ def _on_processes(queue: deque[Entry], comparison: Comparison, options: SamplerO
     if len(suspects) == 1 and workers == 1:
         yield [(suspects[0], _DIED)]
     else:
-        for entry in suspects:
-            yield from _on_processes(deque([entry]), comparison, options, 1)
+        for job in suspects:
+            yield from _on_processes(deque([job]), comparison, options, 1)
 
 
 def _held(comparison: Comparison) -> Comparison:
     return comparison
 
 
-def _on_dask(queue: deque[Entry], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
+def _on_dask(queue: deque[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
     distributed = require_extra("distributed", "dask", "--scheduler")
     with contextlib.ExitStack() as stack:
         try:
@@ -122,12 +144,12 @@ def _on_dask(queue: deque[Entry], comparison: Comparison, options: SamplerOption
         # As a task's result, and not scattered, it is made again if the worker that holds it dies.
         shared = client.submit(_held, comparison, pure=False)
         pool = client.get_executor(pure=False)
-        running = dict[Future[Outcome | str], Entry]()
+        running = dict[Future[Outcome | str], Job]()
         stack.callback(pool.shutdown, wait=False)
         room = _Room(client)
         while queue or running:
             try:
-                yield from _drain(queue, running, lambda entry: pool.submit(fit_member, entry, shared, options), room)
+                yield from _drain(queue, running, lambda job: pool.submit(fit_member, job, shared, options), room)
             except distributed.KilledWorker:
                 dead = [f for f in running if f.done() and isinstance(f.exception(), distributed.KilledWorker)]
                 yield [(running.pop(future), _DIED) for future in dead]

@@ -1,21 +1,19 @@
-"""Lets models join a store, and only if their evidences are comparable with those in it."""
+"""Which models a store ranks, once more have joined it."""
 
 import dataclasses
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...base.errors import SojournError
+from ...compiler.language.diagnostics import Source
+from ...compiler.language.space import space_of
 from ...simulation.specification import Specification
-from ..calibration.calibrate import ErrorsAskedFor, errors_name
 from ..observations.choice import observations_of
 from ..observations.comparison import Comparison
-from ..observations.error_models import ErrorModel
-from .model_priors import Balance, ModelPrior, Weights, model_priors
-from .store import Entry, Store
-
-_REMEDY = "Such fits cannot be ranked together. Choose another path for --out."
+from .entries import Entry
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,17 +26,17 @@ class Readers:
 
 @dataclass(frozen=True, eq=False)
 class Roster:
-    asked_for: list[Entry]  # one for each distinct model, with its fit if the store has one
-    others: list[Entry]  # the rest of the store's results
-    model_prior: ModelPrior
-
-    @property
-    def pending(self) -> list[Entry]:
-        return [entry for entry in self.asked_for if not entry.findings]
+    asked_for: list[Entry]  # one for each distinct model
+    others: list[Entry]  # the rest of the store's ranking, with their fits
+    retired: list[Entry]  # of files that have been edited
 
     @property
     def entries(self) -> list[Entry]:
         return self.asked_for + self.others
+
+    @property
+    def identities(self) -> set[str]:
+        return {entry.identity for entry in self.entries + self.retired}
 
 
 def _form(model: Specification, comparison: Comparison) -> str | SojournError:
@@ -74,52 +72,53 @@ def find_readers(models: Sequence[Specification], comparison: Comparison) -> Rea
     return Readers(readers, first)
 
 
-def check_comparable(store: Store, comparison: Comparison, errors: ErrorsAskedFor, readers: Readers) -> None:
-    name = errors_name(errors, readers.models[0], comparison)
-    if store.is_new:
-        return
-    held = store.comparison
-    if held.data.digest != comparison.data.digest:
-        raise SojournError(f"{store.name} holds fits of other data. {_REMEDY}")
-    stored = held.options.to_dict() | {"errors": held.errors.name, "likelihood": store.form}
-    wanted = comparison.options.to_dict() | {"errors": name, "likelihood": readers.form}
-    for option, value in stored.items():
-        if value != wanted[option]:
-            raise SojournError(f"{store.name} holds fits with {option} = {value}, not {wanted[option]}. {_REMEDY}")
-    if isinstance(errors, ErrorModel) and errors.to_bytes() != held.errors.to_bytes():
-        raise SojournError(f"{store.name} holds fits under another error model. {_REMEDY}")
-
-
-def merged(models: Sequence[Specification], store: Store) -> tuple[list[Entry], list[Entry]]:
-    """An entry for each distinct model, with its fit if the store has one; and the store's other results.
-
-    A model is known by its file's stem and its content, so that a wider space finds the fits of a narrower one.
-    """
+def draw_up_roster(models: Sequence[Specification], held: Sequence[Entry]) -> Roster:
+    """A model is known by its file's stem and its content, so that a wider space finds the fits of a narrower one."""
     seen: Counter[str] = Counter()
     wanted = {}
+    sources: dict[str, dict[Source, None]] = defaultdict(dict)
     for model in {(model.name, model.digest): model for model in models}.values():
         content = f"{model.family} {model.digest}"
         seen[content] += 1
         wanted[f"{content} {seen[content]}"] = model
-    stored = [] if store.is_new else store.entries(type(models[0]))
-    held = {entry.key: entry for entry in stored if entry.findings or entry.failure}
-    others = [entry for key, entry in held.items() if key not in wanted]
-    taken = {entry.model.name for entry in others}
+        sources[model.family][model.source] = None
+    others = []
+    retired = []
+    for entry in held:
+        if entry.is_ranked and (entry.findings or entry.failure) and entry.identity not in wanted:
+            current = _as_it_is_now(entry.model, list(sources.get(entry.family, ())))
+            if current:
+                others.append(dataclasses.replace(entry, model=current))
+            else:
+                retired.append(entry)
+    return Roster(_with_free_names(wanted, {entry.model.name for entry in others}), others, retired)
+
+
+def _as_it_is_now(model: Specification, namesakes: list[Source]) -> Specification | None:
+    """None if its file has been edited, and has no such member any more."""
+    if not namesakes or model.source in namesakes:
+        return model
+    if all(_are_two_files(model.source.file, source.file) for source in namesakes):
+        return model
+    for source in namesakes:
+        member = dataclasses.replace(model, source=source)
+        if space_of(source).has(dict(model.combination)) and member.digest == model.digest:
+            return member
+    return None
+
+
+def _are_two_files(first: str, second: str) -> bool:
+    return Path(first).is_file() and Path(first).resolve() != Path(second).resolve()
+
+
+def _with_free_names(wanted: dict[str, Specification], taken: set[str]) -> list[Entry]:
     repeats: Counter[str] = Counter()
     entries = []
-    for key, model in wanted.items():
+    for identity, model in wanted.items():
         if model.name in taken:
             names = (f"{model.name} ({number})" for number in itertools.count(2 + repeats[model.name]))
             repeats[model.name] += 1
             model = dataclasses.replace(model, name=next(name for name in names if name not in taken))
         taken.add(model.name)
-        entries.append(Entry(key, model, findings=held[key].findings if key in held else None))
-    return entries, others
-
-
-def draw_up_roster(models: Sequence[Specification], store: Store, balance: Balance, weights: Weights) -> Roster:
-    """The model prior covers the whole store."""
-    asked_for, others = merged(models, store)
-    priors, model_prior = model_priors([entry.model for entry in asked_for + others], balance, weights)
-    entries = [dataclasses.replace(e, prior=p) for e, p in zip(asked_for + others, priors.tolist(), strict=True)]
-    return Roster(entries[: len(asked_for)], entries[len(asked_for) :], model_prior)
+        entries.append(Entry(identity, model))
+    return entries

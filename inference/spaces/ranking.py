@@ -10,6 +10,7 @@ import numpy as np
 
 from ...compiler.language.space import Choice, Choices
 from ..fitting.outcome import Findings
+from .entries import Entry
 
 TIE = 3.0  # standard errors of the difference
 
@@ -77,3 +78,12 @@ class Ranking:
         """For each `vary` variable, from each model's choices."""
         variables = dict.fromkeys(name for made in sorted(choices, key=len, reverse=True) for name in made)
         return {name: self.grouped(made.get(name) for made in choices) for name in variables}
+
+
+def most_probable(entries: Sequence[Entry]) -> Entry | None:
+    fitted = [entry for entry in entries if entry.has_evidence and entry.prior]
+    findings = [entry.findings for entry in fitted if entry.findings]
+    if not fitted:
+        return None
+    priors = np.array([entry.prior for entry in fitted])
+    return fitted[Ranking([entry.model.name for entry in fitted], findings, priors).order[0]]

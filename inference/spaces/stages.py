@@ -1,81 +1,175 @@
-"""The stages that fit models and keep their results."""
+"""What `select` and `fit` do with a store. Each starts again if another command adds a model meanwhile."""
 
-import contextlib
 import dataclasses
-from typing import Any
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
 
-from ...base.errors import SojournError
+from ...base.display import counted
+from ...base.errors import SojournError, SojournWarning
 from ...base.options import SamplerOptions
 from ...base.progress import Reporter
-from ..calibration.calibrate import ErrorsAskedFor, with_settled_errors
+from ...base.seeds import checked_seed
+from ..calibration.calibrate import ErrorsAskedFor, errors_name, with_settled_errors
 from ..fitting.estimation import estimate
 from ..fitting.outcome import Outcome
 from ..fitting.posterior import AnyModel
+from ..fitting.verdict import judge
 from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
-from .executors import fit_all
-from .joining import Readers, Roster, check_comparable, find_readers, merged
-from .store import Entry, Location, Store
+from ..observations.error_models import CalibratedErrors, ErrorModel
+from ..samplers.effort import Effort
+from .entries import Entry
+from .joining import Roster, draw_up_roster, find_readers
+from .model_priors import Balance, Weights, model_priors
+from .ranking import most_probable
+from .reuse import HeldFits
+from .store import Heading, Store
+from .sweeping import Sweep
 
 
-def settle_errors(
-    store: Store, comparison: Comparison, errors: ErrorsAskedFor, readers: Readers, reporter: Reporter
-) -> Comparison:
-    """A store freezes its error model. A new one gets the errors that were asked for, calibrated if need be."""
-    if not store.is_new:
-        return store.comparison
-    with reporter.task("Preparing the likelihood"):
-        return with_settled_errors(comparison, errors, readers.models)
+@dataclass(frozen=True, eq=False)
+class Commission(Generic[AnyModel]):
+    """What the user asked for."""
+
+    models: Sequence[AnyModel]
+    comparison: Comparison  # with independent errors
+    errors: ErrorsAskedFor
+    options: SamplerOptions
+    reporter: Reporter
 
 
-def fit_pending(store: Store, roster: Roster, options: SamplerOptions, scheduler: Any, reporter: Reporter) -> None:
-    """Each fit is saved as it ends."""
-    pending = roster.pending
-    kept = len(roster.entries) - len(pending)
-    if kept:
-        reporter.say(f"{store.name} holds {kept:,} results already; {len(pending):,} models are left to fit.")
-    if options.seed is None:
-        options = dataclasses.replace(options, seed=store.seed)
-    batches = fit_all(pending, store.comparison, options, scheduler)
-    with reporter.task("Fitting", len(pending)) as advance, contextlib.closing(batches):
-        for batch in batches:
-            store.save(batch)
-            for _ in batch:
-                advance()
+@dataclass(frozen=True, eq=False)
+class _Plan:
+    roster: Roster
+    heading: Heading  # with the errors that the roster calls for
+    held: list[Entry]
 
 
-def fit_alone(
-    model: AnyModel,
-    comparison: Comparison,
-    errors: ErrorsAskedFor,
-    options: SamplerOptions,
-    out: Location | None,
-    reporter: Reporter,
-) -> tuple[AnyModel, Comparison, Outcome]:
+def rank_models(
+    commission: Commission[AnyModel], store: Store, balance: Balance, weights: Weights, scheduler: Any
+) -> tuple[Heading, list[Entry[AnyModel]]]:
+    """The model prior covers the whole ranking."""
+    while True:
+        plan = _plan(commission, store, keeps_old_errors=False)
+        priors, model_prior = model_priors([entry.model for entry in plan.roster.entries], balance, weights)
+        members = [dataclasses.replace(e, prior=p) for e, p in zip(plan.roster.entries, priors.tolist(), strict=True)]
+        heading = dataclasses.replace(plan.heading, model_prior=model_prior, audit=None)
+        options = commission.options
+        if options.seed is None:
+            options = dataclasses.replace(options, seed=heading.seed)
+        sweep = Sweep(members, plan.held, heading.comparison, options, commission.reporter)
+        store.prepare(heading)
+        if store.rank(heading, sweep.at_the_start(), plan.roster.identities):
+            entries, audit = sweep.run(store, scheduler)
+            heading = dataclasses.replace(heading, audit=audit)
+            entries = _with_the_best_judged(entries, heading.comparison, store)
+            if store.rank(heading, entries, plan.roster.identities):
+                return heading, entries
+
+
+def fit_alone(commission: Commission[AnyModel], store: Store | None) -> tuple[AnyModel, Comparison, Outcome]:
     """The model, under another name if the store has its own; the comparison with its errors; and the outcome."""
-    store = Store(out)
-    readers = find_readers([model], comparison)
-    check_comparable(store, comparison, errors, readers)
-    (entry,), others = merged([model], store)
-    comparison = settle_errors(store, comparison, errors, readers, reporter)
-    if entry.findings:
-        _check_repeats(store, entry, options)
-        reporter.say(f"{store.name} holds this fit already.")
-        return entry.model, comparison, Outcome(entry.findings, store.draws(entry.key))
-    with reporter.task(f"Fitting {model.name}"):
-        outcome = estimate(Likelihood(model, comparison), options)
-    if out is not None:
-        store.create_if_new(comparison, readers.form, outcome.findings.seed)
-        prior = sum(other.prior for other in others) / len(others) if others else 1.0
-        store.save([(dataclasses.replace(entry, prior=prior), outcome)])
-    return entry.model, comparison, outcome
+    while True:
+        plan = _plan(commission, store or Store(None), keeps_old_errors=True)
+        comparison = plan.heading.comparison
+        (member,) = plan.roster.asked_for
+        entry = HeldFits(plan.held, comparison.errors.digest, commission.options).fitted_alone(member.identity)
+        if store and entry and entry.findings:
+            commission.reporter.say(f"{store.name} holds this fit already.")
+            outcome = Outcome(entry.findings, store.draws(entry.key))
+        else:
+            with commission.reporter.task(f"Fitting {member.model.name}"):
+                outcome = estimate(Likelihood(member.model, comparison), commission.options, Effort.THOROUGH)
+            entry = dataclasses.replace(
+                member, errors=comparison.errors.digest, findings=outcome.findings, has_all_draws=True
+            )
+            if store:
+                store.prepare(dataclasses.replace(plan.heading, seed=outcome.findings.seed))
+                store.save([(entry, outcome.draws)])
+        findings = dataclasses.replace(outcome.findings, goodness=judge(member.model, comparison, outcome))
+        entry = dataclasses.replace(entry, model=member.model, findings=findings)
+        if not store or _joins(entry, plan, commission, store):
+            return member.model, comparison, Outcome(findings, outcome.draws)
 
 
-def _check_repeats(store: Store, entry: Entry, options: SamplerOptions) -> None:
-    held = entry.findings
-    assert held is not None
-    if (held.sampler, held.draws) != (options.sampler, options.draws) or options.seed not in (None, held.seed):
+def _plan(commission: Commission, store: Store, *, keeps_old_errors: bool) -> _Plan:
+    """The errors of a store of format 1 or 2 cannot be made again. Its fits go with them."""
+    comparison = commission.comparison
+    readers = find_readers(commission.models, comparison)
+    store.check_comparable(comparison, errors_name(commission.errors, readers.models[0], comparison), readers.form)
+    held = store.entries(type(commission.models[0]))
+    heading = store.heading() or Heading(comparison, readers.form, checked_seed(commission.options.seed))
+    errors = commission.errors
+    held_errors = heading.comparison.errors
+    if held and isinstance(errors, ErrorModel) and errors.digest != held_errors.digest:
         raise SojournError(
-            f"{store.name} already holds a fit of {entry.model.name} (sampler {held.sampler}, seed {held.seed}), which "
-            "is never overwritten. Choose another path for --out."
+            f"{store.name} holds fits under another error model. Such fits cannot be ranked together. Choose another "
+            "path for --out."
         )
+    roster = draw_up_roster(commission.models, held)
+    if roster.retired:
+        commission.reporter.say(
+            f"{roster.retired[0].model.source.file} has changed, so {counted(len(roster.retired), 'fit')} of its old "
+            f"text will not be ranked. 'sojourn show {store.name} --earlier' lists them."
+        )
+    if (
+        keeps_old_errors
+        and roster.others
+        and isinstance(held_errors, CalibratedErrors)
+        and not held_errors.pilot_digest
+    ):
+        errors = held_errors
+    models = find_readers([entry.model for entry in roster.entries], comparison).models if held else readers.models
+    with commission.reporter.task("Preparing the likelihood"):
+        comparison = with_settled_errors(comparison, errors, models, held_errors)
+    return _Plan(roster, dataclasses.replace(heading, comparison=comparison), held)
+
+
+def _joins(entry: Entry, plan: _Plan, commission: Commission, store: Store) -> bool:
+    """Puts a fit in its store's ranking. False if that has changed since the plan."""
+    ranked = [held for held in plan.held if held.is_ranked]
+    waiting = [held for held in ranked if not (held.findings or held.failure) and held.identity != entry.identity]
+    before = next((held for held in ranked if held.identity == entry.identity), None)
+    others = plan.roster.others
+    prior = before.prior if before else sum(other.prior for other in others) / len(others) if others else 1.0
+    entry = dataclasses.replace(entry, prior=prior)
+    # A fit by NUTS has no evidence, so it takes no model's place in a ranking.
+    if before and before.has_evidence and not entry.has_evidence and others:
+        entry = before
+    heading = plan.heading
+    entries = [*others, entry]
+    stale = [held for held in entries if held.has_evidence and held.errors != heading.comparison.errors.digest]
+    if stale:
+        message = (
+            f"With {entry.model.name}, the models of {store.name} call for another calibration of the errors, so the "
+            "others are fitted again. Their earlier evidences cannot be compared with this one: show the store."
+        )
+        warnings.warn(message, SojournWarning, stacklevel=5)
+        options = SamplerOptions(seed=heading.seed, workers=commission.options.workers)
+        fresh, audit = Sweep(stale, plan.held, heading.comparison, options, commission.reporter).run(store)
+        by_identity = {held.identity: held for held in fresh}
+        entries = [by_identity.get(held.identity, held) for held in entries]
+        heading = dataclasses.replace(heading, audit=audit)
+    return store.rank(heading, [*_rebalanced(entries, heading), *waiting], plan.roster.identities)
+
+
+def _rebalanced(entries: list[Entry], heading: Heading) -> list[Entry]:
+    """A model that joins a balanced ranking shares the prior of its group."""
+    models = [entry.model for entry in entries]
+    balance = heading.model_prior.balance if heading.model_prior else ()
+    if not balance or not set(balance) <= {"file", *(name for model in models for name in model.choices)}:
+        return entries
+    priors, _ = model_priors(models, balance, None)
+    return [dataclasses.replace(entry, prior=prior) for entry, prior in zip(entries, priors.tolist(), strict=True)]
+
+
+def _with_the_best_judged(entries: list[Entry], comparison: Comparison, store: Store) -> list[Entry]:
+    """So that showing the ranking solves nothing."""
+    best = most_probable(entries)
+    if best is None or best.findings is None:
+        return entries
+    goodness = judge(best.model, comparison, Outcome(best.findings, store.draws(best.key)))
+    judged = dataclasses.replace(best, findings=dataclasses.replace(best.findings, goodness=goodness))
+    return [judged if entry is best else entry for entry in entries]

@@ -1,0 +1,25 @@
+"""How much work a fit gets."""
+
+import enum
+from dataclasses import dataclass
+
+
+class Effort(enum.StrEnum):
+    QUICK = "quick"  # like CHECKED, but with no nested run if the modes are nearly normal and easily found
+    CHECKED = "checked"
+    THOROUGH = "thorough"
+
+
+@dataclass(frozen=True)
+class Budget:
+    starts: int  # of the search for modes, for each dimension
+    chains: int  # of the first nested run
+    effective_size: int  # of the draws
+    always_nests: bool
+
+
+BUDGETS = {
+    Effort.QUICK: Budget(starts=3, chains=32, effective_size=500, always_nests=False),
+    Effort.CHECKED: Budget(starts=3, chains=32, effective_size=500, always_nests=True),
+    Effort.THOROUGH: Budget(starts=16, chains=64, effective_size=8_000, always_nests=True),
+}
