@@ -17,6 +17,8 @@ GROUPS = (
     "published",
     "conditions",
     "gillespie",
+    "evidence",
+    "verdicts",
     "sweeps",
     "commands",
     "sizes",

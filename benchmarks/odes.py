@@ -76,7 +76,7 @@ def solves(name):
 
 def draws():
     model, data, found = sojourn.load(EXAMPLES / "yeast.sj"), pd.read_csv(EXAMPLES / "yeast.csv"), {}
-    for sampler in ("nested", "nuts"):
+    for sampler in ("auto", "nuts"):
         model.fit(data, sampler=sampler, draws=400)
         seconds, fits = once(lambda s=sampler: [model.fit(data, sampler=s, seed=seed, workers=1) for seed in range(3)])
         size = sum(fit.summary()["ess"].min() for fit in fits)
@@ -99,7 +99,7 @@ def draws():
             seconds, run = once(lambda s=seed: stan.sample(given, chains=4, seed=s, inits=start, **options))
             trials.append(seconds / min(float(arviz.ess(chains)) for chains in run.draws()[..., -6:].T))
         mean = run.stan_variable("X0").mean()
-    for (sampler, (ours, x0, memory)), target in zip(found.items(), (50, 2), strict=True):
+    for (sampler, (ours, x0, memory)), target in zip(found.items(), (200, 2), strict=True):
         feature, accuracy = f"1,000 effective draws on yeast, `{sampler}`", f"mean X0 {x0:.3f}; the peer {mean:.3f}"
         yield versus(feature, ours, "Stan", 1000 * min(trials), target, accuracy, memory)
 

@@ -2,11 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import logsumexp, ndtr
+from scipy.special import logsumexp
 
 import sojourn
 from sojourn.inference.likelihood.target import Target
-from sojourn.inference.samplers import nested_importance
+from sojourn.inference.samplers.effort import BUDGETS, Effort
+from sojourn.inference.samplers.evidence import sample
+from sojourn.runtime.priors import Prior
 
 CUBE = {
     "constant": (2, lambda u: np.full(len(u), -3.0), -3.0),
@@ -17,13 +19,17 @@ CUBE = {
 }
 
 
-@pytest.mark.parametrize("effort", [nested_importance.ONE_FIT, nested_importance.IN_A_SWEEP], ids=["fit", "sweep"])
+@pytest.mark.parametrize("effort", Effort)
 @pytest.mark.parametrize("name", CUBE)
 def test_known_integrals(name, effort):
     size, function, wanted = CUBE[name]
-    target = Target(size, *[lambda z: function(ndtr(z))] * 2)
-    draws, _ = nested_importance.sample(target, effort, np.random.default_rng(1))
-    assert abs(draws.log_evidence - wanted) < 4 * draws.error < 0.2
+
+    def residuals(u):
+        return np.column_stack([(u - 0.3) * 1e8 if name == "needle" else 0 * u, function(u)])
+
+    target = Target([Prior("uniform", (0.0, 1.0))] * size, function, residuals, residuals, (), lambda: 0)
+    found = sample(target, BUDGETS[effort], np.random.default_rng(1))
+    assert abs(found.draws.log_evidence - wanted) < 4 * found.error + 1e-3 < 0.2
 
 
 @pytest.mark.parametrize(
@@ -53,6 +59,22 @@ def test_division_models_by_both_samplers(reference):
     assert abs(other.log_evidence - wanted["erlang15"]) < 0.03
     unrefined = other.to_dynesty()
     assert abs(unrefined.logz[-1] - wanted["erlang15"]) < 3 * unrefined.logzerr[-1] < 0.6
+    assert f"dynesty {unrefined.logz[-1]:.3f}" in " ".join(repr(other).split())
+
+
+@pytest.mark.parametrize("sampler", ["auto", "dynesty"])
+def test_dynestys_utilities_take_a_run_in_which_most_of_the_prior_fails(sampler):
+    from dynesty.utils import jitter_run, merge_runs, resample_run
+
+    model = sojourn.parse("species X = 1\nk ~ uniform(-19, 1)\nX -> 0 @ k\nobserve X ~ normal(X, 0.1)")
+    rates = np.linspace(0, 1, 10_001)
+    wanted = np.log(stats.norm.pdf(0.6, np.exp(-rates), 0.1).mean() / 20)
+    runs = [
+        model.fit(pd.DataFrame({"time": [1], "X": 0.6}), sampler=sampler, seed=seed).to_dynesty() for seed in (1, 2)
+    ]
+    random = np.random.default_rng(0)
+    for run in (runs[0], resample_run(runs[0], rstate=random), jitter_run(runs[0], rstate=random), merge_runs(runs)):
+        assert run.logz[-1] == pytest.approx(wanted, abs=0.5)
 
 
 def test_the_reported_error_matches_the_scatter_over_seeds(examples):

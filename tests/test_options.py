@@ -10,7 +10,7 @@ import sojourn
 from sojourn.api.cli import app
 
 LIKELIHOOD = {"errors": None, "fraction": None, "min_error": None, "means_only": False, "closure": "normal"}
-SAMPLING = {"sampler": "nested", "seed": None, "draws": None, "workers": None}
+SAMPLING = {"sampler": "auto", "seed": None, "draws": None, "workers": None}
 
 
 @pytest.mark.parametrize(("function", "command"), [(sojourn.Model.fit, "fit"), (sojourn.select, "select")])

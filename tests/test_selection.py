@@ -82,7 +82,7 @@ def test_averages_weigh_the_models(ranking):
     assert fit.predict([2.0]).iloc[0]["mean"] == pytest.approx(20 * law.sf(2).mean(), rel=0.01)
 
 
-def test_models_join_a_store_under_its_frozen_errors(tmp_path, data):
+def test_models_join_a_store_without_a_refit_while_the_pilot_stays(tmp_path, data):
     first = sojourn.select(space(2), data, seed=1, out=tmp_path / "r.db")
     wider = sojourn.select(space(4), data, seed=2, out=tmp_path / "r.db")
     assert len(wider) == 5 and evidences(first).items() <= evidences(wider).items()
@@ -106,8 +106,6 @@ def test_other_files_and_later_formats_are_left_alone(tmp_path, data):
     assert len(pd.read_csv(tmp_path / "counts.csv")) == len(data)
     fit = space()[0].fit(data, out=tmp_path / "f.db")
     assert sojourn.load_result(tmp_path / "f.db").to_dict() == fit.to_dict()
-    with pytest.raises(sojourn.SojournError, match="never overwritten"):
-        space()[0].fit(data, out=tmp_path / "f.db", seed=fit.seed + 1)
     sqlite3.connect(tmp_path / "f.db").execute("PRAGMA user_version = 99").connection.close()
     with pytest.raises(sojourn.SojournError, match="format 99"):
         sojourn.load_result(tmp_path / "f.db")

@@ -13,7 +13,7 @@ from sojourn.inference.spaces.schema import FORMAT
 from sojourn.runtime import solver
 
 SAMPLES = Path(__file__).parent / "stores"
-MISFITS = {1: [0.4331, 30.394], 2: [0.3773, 26.571]}  # as the version of that format gives them
+MISFITS = {1: [0.4331, 30.394], 2: [0.3773, 26.571], 3: [0.3773, 20.204]}  # as the version of that format gives them
 each_format = pytest.mark.parametrize("number", range(1, FORMAT + 1))
 
 
@@ -64,6 +64,6 @@ def test_printing_a_result_solves_nothing(examples, tmp_path, monkeypatch):
     monkeypatch.delattr(solver._Driver, "_arguments")
     with pytest.raises(AttributeError):
         results[1].residuals()
-    results += [*results[0], sojourn.load_result(tmp_path / "ranking.db"), sojourn.load_result(tmp_path / "fit.db")]
+    results += [results[0].best, sojourn.load_result(tmp_path / "ranking.db"), sojourn.load_result(tmp_path / "fit.db")]
     for result in results:
         assert "χ²" in repr(result) and "χ²" in result._repr_html_() and result.to_dict()["goodness_of_fit"]

@@ -52,6 +52,15 @@ def test_a_sweep_survives_the_death_of_a_worker(job, wanted, tmp_path):
     assert json.loads(output(process)) == wanted
 
 
+def test_workers_end_with_a_parent_that_is_killed(job, tmp_path):
+    process = start(*job, "--out", tmp_path / "r.db", "--workers", 2)
+    wait_until(lambda: fitted(tmp_path / "r.db") > 20)
+    children = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.communicate(timeout=8)  # they share its pipes
+    assert len(children) >= 2
+
+
 def test_dask_workers_need_no_shared_disk_and_may_die(job, wanted, tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster:

@@ -21,7 +21,7 @@ from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
 from .audit import Job
 
-Batches = Generator[list[tuple[Job, Outcome | str]], None, None]
+Results = Generator[list[tuple[Job, Outcome | str]], None, None]
 Submit = Callable[[Job], Future[Outcome | str]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left
@@ -43,7 +43,7 @@ def fit_member(job: Job, comparison: Comparison, options: SamplerOptions) -> Out
         return "There was not enough memory."
 
 
-def fit_all(jobs: Sequence[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
+def fit_all(jobs: Sequence[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Results:
     """Batches of results, as they end."""
     queue = deque(jobs)
     # A worker of `multiprocessing.Pool` may have no processes of its own.
@@ -67,7 +67,7 @@ def fit_all(jobs: Sequence[Job], comparison: Comparison, options: SamplerOptions
 
 def _drain(
     queue: deque[Job], running: dict[Future[Outcome | str], Job], submit: Submit, room: Callable[[], int]
-) -> Batches:
+) -> Results:
     while queue or running:
         while queue and len(running) < room():
             running[submit(queue[0])] = queue[0]
@@ -101,7 +101,7 @@ def _fit_in_worker(job: Job, options: SamplerOptions) -> Outcome | str:
     return fit_member(job, _comparison_of_this_worker, options)
 
 
-def _on_processes(queue: deque[Job], comparison: Comparison, options: SamplerOptions, workers: int) -> Batches:
+def _on_processes(queue: deque[Job], comparison: Comparison, options: SamplerOptions, workers: int) -> Results:
     """loky's workers do not import the user's script, so that needs no guard; idle ones end by themselves."""
     import loky
 
@@ -133,7 +133,7 @@ def _held(comparison: Comparison) -> Comparison:
     return comparison
 
 
-def _on_dask(queue: deque[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Batches:
+def _on_dask(queue: deque[Job], comparison: Comparison, options: SamplerOptions, scheduler: Any) -> Results:
     distributed = require_extra("distributed", "dask", "--scheduler")
     with contextlib.ExitStack() as stack:
         try:
