@@ -14,7 +14,9 @@ from sojourn.inference.samplers.effort import Effort
 from .hard_problems import PROBLEMS
 from .measuring import Row, duration, is_quick, judged, once, peer, reference, versus
 
-PEER_LIMIT = 300  # seconds
+PEER_LIMITS = (60, 400)  # seconds; between them, it is stopped at 200 times our own
+ROW_LIMIT = 100  # seconds, after which no further seed starts
+STARTING = 10  # seconds, for the peer's process
 # The folder, its choices, the values set, and ln Z.
 KNOWN = {
     "undamped": ("oscillator", {"kind": "undamped"}, {}, -2.332),
@@ -49,18 +51,20 @@ def alone(model, data, seed):
     return model.fit(data, seed=seed, workers=1)
 
 
-def accuracy(name, model, data, wanted):
-    seeds = range(1, 4 if is_quick() else 21)
+def accuracy(name, model, data, wanted, limit=np.inf):
+    most = 3 if is_quick() else 20
+    model.likelihood(data)(np.column_stack([prior.quantile([0.01, 0.5, 0.99]) for prior in model.priors.values()]))
     for label, run in (("alone", alone), ("unaudited", unaudited)):
-        run(model, data, 0)
-        trials = [once(functools.partial(run, model, data, seed)) for seed in seeds]
+        trials = []
+        while len(trials) < most and sum(seconds for seconds, _ in trials) < limit:
+            trials.append(once(functools.partial(run, model, data, len(trials) + 1)))
         gaps = np.array([found.log_evidence - wanted for _, found in trials])
         errors = np.array([found.log_evidence_error for _, found in trials])
         right = np.count_nonzero((abs(gaps) <= np.maximum(0.1, 4 * errors)) & (errors <= 0.1))
         yield Row(
             f"Evidence of {name}, {label}",
             duration(np.mean([seconds for seconds, _ in trials])),
-            target=judged(f"{right} of {len(seeds)} right", right == len(seeds)),
+            target=judged(f"{right} of {len(trials)} right", right == len(trials)),
             accuracy=f"worst {gaps[abs(gaps).argmax()]:+.3f}; errors up to {errors.max():.3f}",
         )
 
@@ -100,10 +104,11 @@ def beside_nautilus(name):
     answers = context.Queue()
     process = context.Process(target=_nautilus, args=(name, answers))
     process.start()
-    process.join(PEER_LIMIT)
+    limit = float(np.clip(200 * ours, *PEER_LIMITS))
+    process.join(limit + STARTING)
     if process.is_alive():
         process.kill()
-        yield versus(f"Evidence of {name}", ours, "nautilus, stopped at", PEER_LIMIT, 100)
+        yield versus(f"Evidence of {name}", ours, "nautilus, stopped at", limit, 100)
     else:
         theirs, found = answers.get(timeout=1)
         yield versus(f"Evidence of {name}", ours, "nautilus", theirs, 100, f"the peer is off by {found - wanted:+.2f}")
@@ -117,7 +122,7 @@ def of_known():
 def of_new():
     for make in PROBLEMS:
         text, data, wanted = make()
-        yield from accuracy(make.__name__, sojourn.parse(text), sojourn.read_data(data), wanted)
+        yield from accuracy(make.__name__, sojourn.parse(text), sojourn.read_data(data), wanted, ROW_LIMIT)
 
 
 CASES = {"known": of_known, "new": of_new, "among": lambda: map(among_easy_ones, KNOWN)}

@@ -71,6 +71,14 @@ def thin_ridge():
     return ridge(0.005)
 
 
+def shelf():
+    times = np.arange(1.0, 9)
+    data = noisy(times, 60 * times / (8 + times), 2.5)
+    top, half = np.ix_(grid(0, 1_000, 2_000), grid(0, 1_000, 2_000))
+    text = "species S = 0\na ~ uniform(0, 1000)\nb ~ uniform(0, 1000)\nobserve X ~ normal(a * t / (b + t), 2.5)"
+    return text, data, log_mean(heights(data, lambda t: top * t / (half + t), 2.5))
+
+
 def many_modes():
     text = "species X = 0\na ~ uniform(0, 1)\nb ~ uniform(0, 1)\n"
     text += "observe y ~ normal(cos(33 * a), 0.01)\nobserve z ~ normal(cos(33 * b), 0.01)"
@@ -113,7 +121,7 @@ def stiff_bystander():
     return text + "observe X ~ lognormal(log(X), 0.1)", data, stats.lognorm.logpdf(1.5e7, 0.1, scale=1e5 * np.exp(5))
 
 
-CASES = [oscillator, predator, wide_prior, ridge, thin_ridge, many_modes, funnel, exchangeable_decays]
+CASES = [oscillator, predator, wide_prior, ridge, thin_ridge, shelf, many_modes, funnel, exchangeable_decays]
 
 
 @pytest.mark.parametrize("case", [*CASES, saturation, stiff_bystander])

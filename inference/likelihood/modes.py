@@ -34,8 +34,11 @@ class Points:
     def __len__(self) -> int:
         return len(self.z)
 
-    def joined(self, other: "Points") -> "Points":
-        return Points(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)))
+    def joined(self, *others: "Points") -> "Points":
+        return Points(*map(np.concatenate, zip(*(vars(points).values() for points in (self, *others)), strict=True)))
+
+    def near(self, log_posterior: float) -> "Points":
+        return self[self.log_posterior > log_posterior - NEGLIGIBLE]
 
     def distances(self, z: np.ndarray) -> np.ndarray:
         """Squared distances, as (these, z), each in this point's own metric."""
@@ -73,6 +76,7 @@ def survey(target: Target, z: np.ndarray, prior: float) -> Points:
 class Climbs(NamedTuple):
     summits: Points  # the distinct ones, highest first
     reached: np.ndarray  # the log-posterior that each start led to
+    trail: Points  # those on the way that are nearly as high; they lie along ridges and shelves
 
 
 def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior: float = 1.0) -> Climbs:
@@ -83,6 +87,8 @@ def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior
         points = points.joined(known)
         active = np.concatenate([active, np.zeros(len(known), bool)])
     kept = points.log_posterior > -np.inf
+    trail = points[np.flatnonzero(active)]
+    trials = []
     follows = np.arange(len(points))
     damping = np.full(len(points), FIRST_DAMPING)
     pace = np.full(len(points), np.inf)
@@ -93,6 +99,7 @@ def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior
         here = points[moving]
         step = _damped_step(here, damping[moving])
         trial = survey(target, here.z + step, prior)
+        trials.append(trial)
         gain = trial.log_posterior - here.log_posterior
         for old, new in zip(vars(points).values(), vars(trial).values(), strict=True):
             old[moving[gain > 0]] = new[gain > 0]
@@ -111,9 +118,9 @@ def climb(target: Target, starts: np.ndarray, known: Points | None = None, prior
     for _ in range(len(points).bit_length()):
         follows = follows[follows]
     summits = points[kept][np.argsort(-points.log_posterior[kept], kind="stable")]
-    return Climbs(
-        summits[np.flatnonzero(~_shadows(summits, summits).any(axis=0))], points.log_posterior[follows[: len(starts)]]
-    )
+    distinct = summits[np.flatnonzero(~_shadows(summits, summits).any(axis=0))]
+    reached = points.log_posterior[follows[: len(starts)]]
+    return Climbs(distinct, reached, trail.joined(*trials).near(points.log_posterior.max(initial=-np.inf)))
 
 
 def _damped_step(here: Points, damping: np.ndarray) -> np.ndarray:

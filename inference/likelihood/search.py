@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .modes import NEGLIGIBLE, Points, climb
+from .modes import Points, climb
 from .target import Target
 
 FEWEST_STARTS = 16
@@ -22,6 +22,7 @@ DEPTH = 4.0  # starts go down to e^-4 of a prior's mass from zero, or half as fa
 SWITCHED_OFF = 6.0  # the depth at which a channel has all but stopped
 SCANNED_DEPTHS = np.linspace(0.1, 36, 32)  # to where the quantiles lose their digits
 MIRRORED_MODES = 4
+FLAT = 1e-3
 MOVED = 0.5  # standard deviations
 MISLEADING = 0.1  # a relative error in ln L
 
@@ -30,6 +31,7 @@ MISLEADING = 0.1  # a relative error in ln L
 class Search:
     modes: Points
     reached: np.ndarray  # the log-posterior that each random start led to
+    trail: Points  # as in `Climbs`
 
     @property
     def best(self) -> float:
@@ -38,6 +40,11 @@ class Search:
     @property
     def confirmations(self) -> int:
         return int(np.count_nonzero(self.reached > self.best - AS_HIGH))
+
+    @property
+    def ends_on_a_plateau(self) -> bool:
+        """Whether the data say nothing at the best mode, where only the prior curves. Climbs are then blind."""
+        return bool(self.modes) and self.modes.curvature[0].diagonal().max() < 1 + FLAT
 
     @property
     def is_rugged(self) -> bool:
@@ -68,7 +75,7 @@ def search_further(target: Target, search: Search, random: np.random.Generator) 
 
 def exact_modes(target: Target, search: Search) -> Points:
     """The modes that matter, climbed again if the coarse tolerance has moved them."""
-    modes = search.modes[search.modes.log_posterior > search.best - NEGLIGIBLE]
+    modes = search.modes.near(search.best)
     exact = target.without_shortcuts()
     if modes and not np.linalg.norm((exact.residuals(modes.z[:1]) - target.residuals(modes.z[:1]))[0, :-1]) < MOVED:
         return climb(exact, modes.z).summits
@@ -82,12 +89,16 @@ def _wave(target: Target, before: Search | None, count: int, hints: np.ndarray, 
         target = target.without_shortcuts()
     groups = _spread_starts(target, SCREENED * FEWEST_STARTS // 4, modes, random)
     groups = random.permutation(groups).reshape(-1, SCREENED, target.dimensions)
-    modes, reached = climb(target, np.vstack([starts, _best_of_each(target, groups), hints]), modes)
+    modes, reached, trail = climb(target, np.vstack([starts, _best_of_each(target, groups), hints]), modes)
     looked_around = before.best if before else -np.inf
     while modes and modes.log_posterior[0] > looked_around + 1:
         looked_around = modes.log_posterior[0]
-        modes = climb(target, np.vstack([_scanned(target, modes.z[0]), _mirror_images(target, modes)]), modes).summits
-    return Search(modes, np.append(before.reached if before else [], reached[:count]))
+        around = climb(target, np.vstack([_scanned(target, modes.z[0]), _mirror_images(target, modes)]), modes)
+        modes = around.summits
+        trail = trail.joined(around.trail)
+    if before:
+        return Search(modes, np.append(before.reached, reached[:count]), before.trail.joined(trail))
+    return Search(modes, reached[:count], trail)
 
 
 def _best_of_each(target: Target, groups: np.ndarray) -> np.ndarray:
@@ -149,5 +160,5 @@ def _scanned(target: Target, mode: np.ndarray) -> np.ndarray:
 
 
 def _mirror_images(target: Target, modes: Points) -> np.ndarray:
-    best = modes.z[modes.log_posterior > modes.log_posterior[0] - NEGLIGIBLE][:MIRRORED_MODES]
+    best = modes.near(modes.log_posterior[0]).z[:MIRRORED_MODES]
     return best[:, target.mirrors].reshape(-1, target.dimensions) if target.mirrors else best[:0]

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.errors import SojournError
+from ..likelihood.modes import Points
 from ..likelihood.search import exact_modes, search_further, search_modes
 from ..likelihood.target import Target
 from .agreement import Agreement, compare
 from .draws import Estimate, NestedRun, Weighted, log_sum_exp
 from .effort import Budget
-from .importance import around_modes, extended, first_weighing, improved, is_quadratic, missed_modes
+from .importance import THIN_SHARE, around_modes, extended, first_weighing, improved, missed
 from .integrand import Integrand, Peaks
 from .mixture import Mixture, around_prior
 from .moves import ChainPlan
@@ -20,8 +21,13 @@ from .nested import Exploration, explore
 
 NEARLY_NORMAL = 0.65  # an efficiency of Laplace's approximation
 SKEWED = 0.2  # the least that it has for a normal likelihood which the prior's bounds cut
+RISE = 0.1  # in ln Z
+LIGHTEST_STEP = 5.0  # in ln of the mass, below the evidence
+MOST_STEPS = 16
+TRAIL_SHARE = 0.15
 MOST_ROUNDS = 6  # of learning, between nested runs
 GROWTH = 1.1
+SHOWING_A_TAIL = 2_000  # effective draws
 WANTED_ERROR = 0.05
 UNCOVERED = 0.05  # the share of the posterior that may rest on nested sampling's few points
 LEFT_TO_FIND = 0.01  # the share of the mass that the last wave of a complete search may add
@@ -50,19 +56,23 @@ def sample(target: Target, budget: Budget, random: np.random.Generator, known: W
     if route.search.is_rugged:
         if route.weighing.is_good:  # the modes are apart, so the search can tell when it has them all
             route.restart(route.weighing.proposal, route.weighing.covered.log_evidence)
-    elif not budget.always_nests and _settles_alone(target, route, budget):
+    elif not budget.always_nests and _settles_alone(route, budget):
         return Evidence(route.weighing.covered, route.weighing.error, [route.weighing.estimate])
     return _by_both_routes(target, route, budget, random)
 
 
-def _settles_alone(target: Target, route: "_ImportanceRoute", budget: Budget) -> bool:
-    """Whether the posterior is too plain to hide a ridge or a shelf."""
-    if route.weighing.efficiency < NEARLY_NORMAL:
-        if target.mirrors or route.weighing.efficiency < SKEWED or not is_quadratic(target, route.weighing.draws):
-            return False
+def _settles_alone(route: "_ImportanceRoute", budget: Budget) -> bool:
+    """Whether the posterior is too plain to hide a ridge or a shelf. Those show as a rise, or in the climbs' trail."""
+    first = route.weighing
+    if first.efficiency < SKEWED or route.search.ends_on_a_plateau:
+        return False
+    if first.efficiency < NEARLY_NORMAL or route.missed_trail():
         route.improve()
-    route.extend(budget.effective_size)
-    return route.weighing.is_good
+        route.draw_afresh(budget.effective_size)
+    else:
+        route.extend(budget.effective_size)
+    has_risen = route.weighing.covered.log_evidence > first.covered.log_evidence + RISE
+    return route.weighing.is_good and not has_risen and not route.missed_trail()
 
 
 class _ImportanceRoute:
@@ -79,9 +89,21 @@ class _ImportanceRoute:
 
     def improve(self) -> None:
         """The proposal learns from its own draws, which grow in number."""
+        self.weighing = first_weighing(self._target, self._learnt(), self._random, int(GROWTH * self.weighing.count))
+
+    def _learnt(self) -> Mixture:
         self._lessons.append(self.weighing.covered)
-        proposal = improved(self._target, self.weighing.proposal, self._lessons, self._random)
-        self.weighing = first_weighing(self._target, proposal, self._random, int(GROWTH * self.weighing.count))
+        return improved(self._target, self.weighing.proposal, self._lessons, self._random)
+
+    def _along_the_trail(self, proposal: Mixture) -> Mixture:
+        steps = missed(proposal, self.search.trail, self.weighing.covered.log_evidence, LIGHTEST_STEP)
+        if not steps or proposal.is_full:
+            return proposal
+        chosen = self._random.permutation(len(steps))[:MOST_STEPS]
+        return proposal.joined(around_modes(self._target, steps[chosen]), TRAIL_SHARE)
+
+    def missed_trail(self) -> Points:
+        return missed(self.weighing.proposal, self.search.trail, self.weighing.covered.log_evidence, LIGHTEST_STEP)
 
     def adapt(self) -> None:
         for _ in range(MOST_ROUNDS):
@@ -93,8 +115,20 @@ class _ImportanceRoute:
         self.weighing = extended(self._target, self.weighing, effective_size, most, self._random)
 
     def draw_afresh(self, effective_size: int) -> None:
-        """The draws that a proposal was chosen by flatter it."""
-        self.weighing = first_weighing(self._target, self.weighing.proposal, self._random)
+        """The draws that a proposal was chosen by flatter it.
+
+        Many draws may show a tail that few did not. The proposal follows it for as long as that raises the evidence.
+        """
+        before = Estimate("", -math.inf, 0.0)
+        proposal = self.weighing.proposal
+        for _ in range(MOST_ROUNDS):
+            self.weighing = first_weighing(self._target, self._along_the_trail(proposal), self._random)
+            self.extend(min(effective_size, SHOWING_A_TAIL))
+            found = self.weighing.estimate
+            if self.weighing.thin_share < THIN_SHARE or found.log_evidence < before.log_evidence + before.error:
+                break
+            before = found
+            proposal = self._learnt()
         self.extend(effective_size)
 
     def learn(self, agreement: Agreement) -> None:
@@ -110,13 +144,13 @@ class _ImportanceRoute:
         """From this proposal, and the modes that it misses. The search goes on until a wave adds almost no mass."""
         for _ in range(MOST_WAVES):
             self.search = search_further(self._target, self.search, self._random)
-            missed = missed_modes(proposal, exact_modes(self._target, self.search), log_evidence)
-            if not missed:
+            modes = missed(proposal, exact_modes(self._target, self.search), log_evidence)
+            if not modes:
                 break
-            log_mass = log_sum_exp(missed.log_mass)
+            log_mass = log_sum_exp(modes.log_mass)
             log_evidence = float(np.logaddexp(log_evidence, log_mass))
             share = math.exp(log_mass - log_evidence)
-            proposal = proposal.joined(around_modes(self._target, missed), min(share, 1 - LEFT_TO_FIND))
+            proposal = proposal.joined(around_modes(self._target, modes), min(share, 1 - LEFT_TO_FIND))
             if share < LEFT_TO_FIND or proposal.is_full:
                 break
         self.weighing = first_weighing(self._target, proposal, self._random)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...runtime.priors import from_normal
 from ..likelihood.modes import Points, survey
 from ..likelihood.target import Target, log_prior
 from .draws import Estimate, Weighted, resample
@@ -21,7 +20,6 @@ THIN = 2.0  # a proposal is thin where the logarithm of the weight is this far a
 LEAST_NEW_SHARE = 0.02  # of new components together
 EFFICIENT = 0.4  # effective draws for each draw
 THIN_SHARE = 0.05  # of the posterior
-NOT_QUADRATIC = 0.5  # a scatter of ln L
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +126,10 @@ def around_modes(target: Target, modes: Points) -> Mixture:
     return local_normals(target.priors, shares, modes.z[chosen], modes.curvature[chosen])
 
 
-def missed_modes(proposal: Mixture, modes: Points, log_evidence: float) -> Points:
+def missed(proposal: Mixture, points: Points, log_evidence: float, lightest: float = LIGHTEST_MODE) -> Points:
     """Those that hold some mass, and at which the proposal is thin."""
-    is_thin = modes.log_posterior - proposal.log_density(modes.z) > log_evidence + THIN
-    return modes[is_thin & (modes.log_mass > log_evidence - LIGHTEST_MODE)]
+    weighty = points[points.log_mass > log_evidence - lightest]
+    return weighty[weighty.log_posterior - proposal.log_density(weighty.z) > log_evidence + THIN]
 
 
 def improved(target: Target, proposal: Mixture, lessons: list[Weighted], random: np.random.Generator) -> Mixture:
@@ -154,15 +152,3 @@ def improved(target: Target, proposal: Mixture, lessons: list[Weighted], random:
         local = survey(target, draws.z[seeds], 1.0)
         proposal = proposal.joined(local_normals(target.priors, np.ones(len(local)), local.z, local.curvature), share)
     return proposal.fitted(draws.z, repeats, min(pooled.effective_size, count))
-
-
-def is_quadratic(target: Target, draws: Weighted) -> bool:
-    """Whether ln L is so in the parameters, well beyond the posterior. Then it has no ridge that bends."""
-    near = draws[draws.log_likelihood > draws.log_likelihood.max() - LIGHTEST_MODE - target.dimensions]
-    first, second = np.triu_indices(target.dimensions + 1)
-    if len(near) < DRAWS_FOR_A_SHAPE * len(first):
-        return False
-    values = from_normal(target.priors, near.z)
-    values = np.column_stack([np.ones(len(near)), (values - values.mean(axis=0)) / (values.std(axis=0) + 1e-300)])
-    terms = values[:, first] * values[:, second]
-    return bool((near.log_likelihood - terms @ np.linalg.lstsq(terms, near.log_likelihood)[0]).std() < NOT_QUADRATIC)
