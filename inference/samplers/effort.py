@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 class Effort(enum.StrEnum):
-    QUICK = "quick"  # like CHECKED, but with no nested run if the modes are nearly normal and easily found
+    QUICK = "quick"  # like CHECKED, but with no nested run if the posterior is plain and its modes are easily found
     CHECKED = "checked"
     THOROUGH = "thorough"
 
