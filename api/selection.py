@@ -26,6 +26,7 @@ SHOWN_MODELS = 20
 SHOWN_FAILURES = 10
 SHOWN_VALUES = 12
 FEWEST_IN_A_RANGE = 3
+LEAST_SHOWN_ERROR = 0.01  # a smaller one might print as zero
 LEAST_SHOWN = 5e-4  # a smaller probability would print as 0.0%
 
 
@@ -243,7 +244,7 @@ class Selection(Averaging[Model], Shown):
             [
                 f"={standing.rank}" if standing.tied else str(standing.rank),
                 fit.name,
-                f"{fit.log_evidence:.2f} ± {fit.log_evidence_error:.2f}",
+                f"{fit.log_evidence:.2f} ± {max(fit.log_evidence_error or 0, LEAST_SHOWN_ERROR):.2f}",
                 f"{standing.log_bayes_factor:.2f}",
                 f"{standing.probability:.3f} ± {standing.probability_error:.3f}",
                 "yes" if standing.in_95_set else "",

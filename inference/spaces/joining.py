@@ -2,12 +2,14 @@
 
 import dataclasses
 import itertools
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...base.errors import SojournError
+from ...compiler.files import CONVERTED
 from ...compiler.language.diagnostics import Source
 from ...compiler.language.space import space_of
 from ...simulation.specification import Specification
@@ -108,7 +110,8 @@ def _as_it_is_now(model: Specification, namesakes: list[Source]) -> Specificatio
 
 
 def _are_two_files(first: str, second: str) -> bool:
-    return Path(first).is_file() and Path(first).resolve() != Path(second).resolve()
+    held, given = (Path(name.removesuffix(CONVERTED)).resolve() for name in (first, second))
+    return held != given and os.path.isfile(held)
 
 
 def _with_free_names(wanted: dict[str, Specification], taken: set[str]) -> list[Entry]:

@@ -51,7 +51,8 @@ class Store:
     def __init__(self, path: Location | None, *, must_exist: bool = False) -> None:
         self._database = Database(path)
         self.name = self._database.name
-        self.unsaved = ""  # why a write failed
+        self.unsaved = ""  # why a write failed, unless the store is temporary
+        self._has_failed = False
         self._unsaved_draws: dict[str, Draws] = {}
         self._latest_draws: tuple[str, Draws] | None = None
         if self._database.has_content():
@@ -100,7 +101,7 @@ class Store:
             return error_model_from_bytes(connection.execute(query, (digest,)).fetchone()[0])
 
     def versions(self) -> tuple[Versions, ...]:
-        if self.unsaved:
+        if self._has_failed:
             return ()
         with self._database.reading() as connection:
             rows = connection.execute("SELECT DISTINCT versions FROM models WHERE versions NOTNULL")
@@ -162,7 +163,7 @@ class Store:
                     connection.execute("INSERT INTO draws VALUES (?, ?)", (entry.key, encode_draws(draws)))
 
         self._write(write)
-        if self.unsaved:
+        if self._has_failed:
             self._unsaved_draws |= {entry.key: draws for entry, draws in results if draws}
 
     def rank(self, heading: Heading, entries: Sequence[Entry], known: set[str]) -> bool:
@@ -188,14 +189,16 @@ class Store:
         return is_complete
 
     def _write(self, write: Callable[[sqlite3.Connection], None]) -> None:
-        if self.unsaved:
+        if self._has_failed:
             return
         try:
             with self._database.transaction("BEGIN IMMEDIATE") as connection:
                 write(connection)
         except SojournError as error:
-            self.unsaved = str(error)
-            warnings.warn(f"{error} The work goes on, but nothing more is saved.", SojournWarning, stacklevel=2)
+            self._has_failed = True
+            if self._database.path:
+                self.unsaved = str(error)
+                warnings.warn(f"{error} The work goes on, but nothing more is saved.", SojournWarning, stacklevel=2)
 
 
 def _source(file: str, text: str) -> Source:
