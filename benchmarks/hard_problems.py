@@ -1,4 +1,4 @@
-"""Posteriors with awkward shapes, and their evidences by quadrature. The sampler was not tuned on them."""
+"""Posteriors with awkward shapes, and their evidences by quadrature."""
 
 from typing import NamedTuple
 

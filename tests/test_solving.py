@@ -197,6 +197,13 @@ def test_a_reading_on_a_log_scale_is_right_at_the_bottom_of_a_dip():
     assert loglik.gradient([8]) == pytest.approx((exact(8 + 1e-6) - exact(8 - 1e-6)) / 2e-6, rel=2e-3)
 
 
+@pytest.mark.parametrize("noise", ["poisson(X)", "negbinomial(X, 1e9)"])
+def test_a_count_is_right_where_its_mean_has_all_but_vanished(noise):
+    model = sojourn.parse(f"species X = 100\nk ~ uniform(0, 20)\nX -> 0 @ k\nobserve X ~ {noise}")
+    loglik = model.likelihood(pd.DataFrame({"time": [10], "X": [1]}))
+    assert loglik([8]) == pytest.approx(np.log(100) - 80, abs=2e-3)
+
+
 def test_a_compartment_that_is_refilled_needs_no_second_solve(steps):
     doses = "\n".join(f"at {24 * day}: A = A + 1" for day in range(5))
     found = sojourn.parse(f"species A = 0, C = 0\nA -> C @ 3\nC -> 0 @ 2\n{doses}").solve([97])
