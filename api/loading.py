@@ -17,7 +17,7 @@ def _member(stem: str, source: Source, member: Member) -> Model:
     return model
 
 
-def _one(stem: str, source: Source, choices: Mapping[str, Choice] | None) -> Model:
+def from_source(stem: str, source: Source, choices: Mapping[str, Choice] | None = None) -> Model:
     given = dict(choices or {})
     model = _member(stem, source, Member(space_of(source).definition(given), given, given))
     model.layer()  # finds what is wrong with its numbers
@@ -37,12 +37,12 @@ def load(path: PathLike, *, choices: Mapping[str, Choice] | None = None, concent
 
     With `concentrations`, an SBML model's species are observed as concentrations, not as amounts.
     """
-    return _one(Path(path).stem, read_source(path, concentrations=concentrations), choices)
+    return from_source(Path(path).stem, read_source(path, concentrations=concentrations), choices)
 
 
 def parse(text: str, *, name: str = "model", choices: Mapping[str, Choice] | None = None) -> Model:
     """The model that the text describes."""
-    return _one(name, _text_source(text, name), choices)
+    return from_source(name, _text_source(text, name), choices)
 
 
 def load_space(*paths: PathLike) -> ModelSpace:
@@ -65,4 +65,4 @@ def load_with(path: PathLike, settings: Mapping[str, str], *, concentrations: bo
     source = read_source(path, concentrations=concentrations)
     variables = space_of(source).variables
     choices = {name: choice(text) for name, text in settings.items() if name in variables}
-    return _one(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}
+    return from_source(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}

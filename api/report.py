@@ -92,7 +92,7 @@ def _command(best: Fit[Model], selection: Selection | None, files: list[str]) ->
     words = ["sojourn", "select" if selection else "fit", *(file.removesuffix(CONVERTED) for file in files)]
     sampling = SamplerOptions(seed=best.seed, sampler=best.sampler, draws=best.findings.draws)
     given = {
-        "data": [sheet.source for sheet in best.comparison.data.sheets],
+        "data": [sheet.source for sheet in best.comparison.data.sheets if not sheet.source.endswith(CONVERTED)],
         "set": {**dict(best.model.overrides), **({} if selection else best.model.choices)},
         **changed_options(sampling),
         **changed_options(best.comparison.options),

@@ -36,7 +36,7 @@ def assemble(
         states=equations.size,
         outputs=len(outputs),
         start=network.start,
-        starts_steady=network.definition.steady_start is not None,
+        starts_steady=network.starts_steady,
         floor_register=floor,
         floor_follows_state=equations.floor_follows_state,
         is_of_moments=bool(equations.results),

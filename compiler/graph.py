@@ -54,6 +54,9 @@ class Node:
     def __neg__(self) -> "Value":
         return apply("neg", self)
 
+    def __abs__(self) -> "Value":
+        return apply("abs", self)
+
     __radd__ = __add__
     __rmul__ = __mul__
 

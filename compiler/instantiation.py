@@ -149,6 +149,7 @@ class _Instantiation:
             means=tuple(self.mean(species, s in counted) for s, species in enumerate(definition.species.values())),
             covariances=self.covariances(),
             start=start,
+            starts_steady=self.starts_steady(),
             channels=_named_apart(channels),
             derivatives={self.index[name]: self.value(s.value) for name, s in definition.derivatives.items()},
             events=tuple(self.event(event, start) for event in definition.events),
@@ -162,6 +163,12 @@ class _Instantiation:
             quantities=self.quantities,
             checks=tuple(self.checks.values()),
         )
+
+    def starts_steady(self) -> bool:
+        line = self.definition.steady_start
+        if line and line.steady_when:
+            return bool(self.constant(line.steady_when, "The condition of a steady start"))
+        return line is not None
 
     def mean(self, species: syntax.Species, counted: bool) -> Value:
         value = self.initial_value(species.mean)

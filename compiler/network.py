@@ -75,6 +75,7 @@ class Network:
     means: tuple[Value, ...]
     covariances: dict[tuple[int, int], Value]  # under both orders of each pair
     start: float
+    starts_steady: bool
     channels: tuple[Channel, ...]
     derivatives: dict[int, Value]
     events: tuple[Event, ...]  # in the order written

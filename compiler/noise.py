@@ -8,7 +8,16 @@ from .graph import Node, Value, apply, fold, log
 from .language.diagnostics import ModelError
 from .network import Noise
 
-POSITIVE_ARGUMENTS = {"normal": (1,), "lognormal": (1,), "student_t": (0, 2), "poisson": (), "negbinomial": (1,)}
+POSITIVE_ARGUMENTS = {
+    "normal": (1,),
+    "lognormal": (1,),
+    "laplace": (1,),
+    "loglaplace": (1,),
+    "student_t": (0, 2),
+    "poisson": (),
+    "negbinomial": (1,),
+}
+LOGARITHMIC = {"lognormal": "normal", "loglaplace": "laplace"}  # each with the law of the reading's logarithm
 COUNTING = ("poisson", "negbinomial")
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 _HUGE_COUNT = 1e18  # NumPy draws no larger Poisson numbers, and their noise is below rounding in any use
@@ -16,9 +25,9 @@ _TINY = 1e-300  # keeps the slope of a square root finite
 
 
 def centre(noise: Noise) -> Value:
-    """The model's curve: the mean of a measurement, or its median for `lognormal` and `student_t`."""
+    """The model's curve: the mean of a measurement, or its median on a log scale and for `student_t`."""
     first = noise.arguments[0]
-    if noise.family == "lognormal":
+    if noise.family in LOGARITHMIC:
         return first.arguments[0] if isinstance(first, Node) and first.op == "log" else apply("exp", first)
     return noise.arguments[1] if noise.family == "student_t" else first
 
@@ -28,20 +37,27 @@ def guarded_arguments(noise: Noise) -> tuple[Value, ...]:
     first, *others = noise.arguments
     if noise.family in COUNTING:
         first = apply("max", first, 0.0)
-    elif noise.family == "lognormal" and isinstance(first, Node) and first.op == "log":
+    elif noise.family in LOGARITHMIC and isinstance(first, Node) and first.op == "log":
         first = log(apply("max", first.arguments[0], 0.0))
     return first, *others
 
 
 def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
     """The residual has about unit variance. It guides the search for modes and never enters the likelihood."""
-    match noise.family, guarded_arguments(noise):
+    if noise.family in LOGARITHMIC:
+        density, residual = _density_and_residual(LOGARITHMIC[noise.family], guarded_arguments(noise), log(measured))
+        return density - log(measured), residual
+    return _density_and_residual(noise.family, guarded_arguments(noise), measured)
+
+
+def _density_and_residual(family: str, arguments: tuple[Value, ...], measured: Value) -> tuple[Value, Value]:
+    match family, arguments:
         case "normal", (mean, sd):
             z = (measured - mean) / sd
             return -0.5 * z * z - (log(sd) + _HALF_LOG_TWO_PI), z
-        case "lognormal", (mean, sd):
-            z = (log(measured) - mean) / sd
-            return -0.5 * z * z - log(measured) - (log(sd) + _HALF_LOG_TWO_PI), z
+        case "laplace", (mean, scale):
+            z = (measured - mean) / scale
+            return -abs(z) - log(2.0 * scale), z / apply("sqrt", apply("sqrt", 0.5 + 0.5 * z * z))
         case "student_t", (nu, mean, scale):
             z = (measured - mean) / scale
             spread = 1.0 + z * z / nu
@@ -55,7 +71,7 @@ def density_and_residual(noise: Noise, measured: Value) -> tuple[Value, Value]:
             density = ways - size * _log1p(mean / size) + _times_log(measured, mean / (size + mean))
             middle = 0.5 * (measured + mean) + 0.25
             return density, (measured - mean) / apply("sqrt", middle * (1.0 + middle / size))
-    raise AssertionError(noise.family)
+    raise AssertionError(family)
 
 
 def _times_log(count: Value, x: Value) -> Value:
@@ -104,10 +120,12 @@ def _draw(noise: Noise, arguments: list[np.ndarray], random: np.random.Generator
         first = shape_parameter[..., :1]
         return first if smooth and (shape_parameter == first).all() else shape_parameter
 
-    match noise.family, given:
-        case "normal" | "lognormal", (mean, sd):
-            drawn = mean + sd * random.standard_normal((*known.shape[:-1], 1) if smooth else known.shape)
-            drawn = np.exp(drawn) if noise.family == "lognormal" else drawn
+    shape = (*known.shape[:-1], 1) if smooth else known.shape
+    match LOGARITHMIC.get(noise.family, noise.family), given:
+        case "normal", (mean, sd):
+            drawn = mean + sd * random.standard_normal(shape)
+        case "laplace", (mean, scale):
+            drawn = mean + scale * random.laplace(size=shape)
         case "student_t", (nu, mean, scale):
             drawn = mean + scale * random.standard_t(shared(nu))
         case "poisson", (mean,):
@@ -116,7 +134,7 @@ def _draw(noise: Noise, arguments: list[np.ndarray], random: np.random.Generator
             drawn = _poisson(random.standard_gamma(shared(size)) * (mean / size), random)
         case _:
             raise AssertionError(noise.family)
-    return np.where(known, drawn, np.nan)
+    return np.where(known, np.exp(drawn) if noise.family in LOGARITHMIC else drawn, np.nan)
 
 
 def _poisson(mean: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -57,7 +57,7 @@ class Evaluator:
     def __init__(self, terms: TermGroups, tolerance: float, tally: Tally, *, dual: bool = False) -> None:
         self._tally = tally
         self._width = 2 if dual else 1
-        self._residual_order = terms.residual_order
+        self._residual_order = (self._width * terms.residual_order[:, None] + np.arange(self._width)).ravel()
         self._solvers = [Solver(schedule, tolerance, scores, dual=dual) for schedule, scores in terms.groups]
 
     def __call__(
@@ -110,9 +110,20 @@ class Evaluator:
         return total.item(0), total[:, 1].copy()
 
     def gradient(self, thetas: np.ndarray, workers: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
-        """Values and gradients. Each lane carries the sensitivities along one parameter."""
+        """Values and gradients."""
+        values, slopes = self.slopes(thetas, workers)
+        return values[:, 0], slopes[..., 0]
+
+    def slopes(
+        self, thetas: np.ndarray, workers: int | None = 1, *, residuals: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The results as (vectors, results), and their slopes as (vectors, parameters, results).
+
+        Each lane carries the sensitivities along one parameter.
+        """
         count, size = thetas.shape
         seeded = np.tile(_directions(size), (count, 1, 1, 1))
         seeded[..., 0] = thetas[:, None, :]
-        results = self(seeded.reshape(count * size, 2 * size), workers).reshape(count, size, 2)
-        return results[:, 0, 0], results[:, :, 1]
+        results = self(seeded.reshape(count * size, 2 * size), workers, residuals=residuals)
+        results = results.reshape(count, size, -1, 2)
+        return results[:, 0, :, 0], results[..., 1]

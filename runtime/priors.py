@@ -19,8 +19,12 @@ PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
     "beta": ("alpha", "beta"),
     "gamma": ("shape", "rate"),
     "exponential": ("rate",),
+    "laplace": ("centre", "scale"),
+    "loglaplace": ("log_centre", "log_scale"),
+    "cauchy": ("centre", "scale"),
+    "rayleigh": ("scale",),
 }
-_POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate"}
+_POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate", "scale", "log_scale"}
 _UNTRUNCATED = (-math.inf, math.inf)
 
 Function = Callable[[Any], Any]
@@ -44,6 +48,25 @@ class _Tails:
         )
 
 
+def _symmetric(centre: float, scale: float, below: Function, from_below: Function) -> _Tails:
+    """From the lower tail of the standard law."""
+    return _Tails(
+        lambda x: below((x - centre) / scale),
+        lambda x: below((centre - x) / scale),
+        lambda p: centre + scale * from_below(p),
+        lambda p: centre - scale * from_below(p),
+    )
+
+
+def _laplace_cdf(x: Any) -> Any:
+    tail = 0.5 * np.exp(-np.abs(x))
+    return np.where(x < 0, tail, 1 - tail)
+
+
+def _laplace_quantile(p: Any) -> Any:
+    return np.copysign(np.log(2 * np.minimum(p, 1 - p)), p - 0.5)
+
+
 def _tails(family: str, a: float, b: float) -> _Tails:
     from scipy import special
 
@@ -56,11 +79,19 @@ def _tails(family: str, a: float, b: float) -> _Tails:
         case "loguniform":
             return _tails("uniform", math.log(a), math.log(b)).of_logarithm()
         case "normal":
+            return _symmetric(a, b, special.ndtr, special.ndtri)
+        case "laplace":
+            return _symmetric(a, b, _laplace_cdf, _laplace_quantile)
+        case "loglaplace":
+            return _tails("laplace", a, b).of_logarithm()
+        case "cauchy":
+            return _symmetric(a, b, lambda x: np.arctan2(1, -x) / np.pi, lambda p: -1 / np.tan(np.pi * p))
+        case "rayleigh":
             return _Tails(
-                lambda x: special.ndtr((x - a) / b),
-                lambda x: special.ndtr((a - x) / b),
-                lambda p: a + b * special.ndtri(p),
-                lambda p: a - b * special.ndtri(p),
+                lambda x: -np.expm1(-0.5 * (x / a) ** 2),
+                lambda x: np.exp(-0.5 * (x / a) ** 2),
+                lambda p: a * np.sqrt(-2 * np.log1p(-p)),
+                lambda p: a * np.sqrt(-2 * np.log(p)),
             )
         case "halfnormal":
             scale = a * math.sqrt(2)
@@ -125,7 +156,9 @@ class Prior:
         natural = {
             "uniform": self.arguments,
             "loguniform": self.arguments,
-            "normal": (-math.inf, math.inf),
+            "normal": _UNTRUNCATED,
+            "laplace": _UNTRUNCATED,
+            "cauchy": _UNTRUNCATED,
             "beta": (0, 1),
         }
         lower, upper = natural.get(self.family, (0, math.inf))
@@ -208,6 +241,12 @@ class Prior:
                 whole = math.log(b * math.sqrt(2 * math.pi))
             case "halfnormal":
                 whole = math.log(a * math.sqrt(math.pi / 2))
+            case "laplace" | "loglaplace":
+                whole = math.log(2 * b)
+            case "cauchy":
+                whole = math.log(math.pi * b)
+            case "rayleigh":
+                whole = 2 * math.log(a)
             case "beta":
                 whole = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
             case "gamma":
@@ -228,6 +267,14 @@ class Prior:
                 return -0.5 / a**2 * value * value
             case "lognormal":
                 return -0.5 / b**2 * (log(value) - a) * (log(value) - a) - log(value)
+            case "laplace":
+                return -abs(value - a) / b
+            case "loglaplace":
+                return -abs(log(value) - a) / b - log(value)
+            case "cauchy":
+                return -log(1.0 + (value - a) * (value - a) / b**2)
+            case "rayleigh":
+                return log(value) - 0.5 / a**2 * value * value
             case "beta":
                 return (a - 1) * log(value) + (b - 1) * log(1 - value)
             case "gamma":

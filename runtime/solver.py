@@ -248,7 +248,7 @@ class Solver:
 
     def _run(self, inputs: np.ndarray, stride: int, workers: int | None) -> tuple[np.ndarray, np.ndarray]:
         inputs = np.ascontiguousarray(inputs, dtype=float)
-        results = np.empty((len(inputs), stride))
+        results = np.zeros((len(inputs), stride))  # a condition that is not solved has no slopes
         statuses = np.empty(len(inputs), np.int32)
 
         def piece(first: int, end: int) -> None:

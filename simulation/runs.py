@@ -64,7 +64,7 @@ class Simulation:
             workers=options.workers,
             max_events=options.max_events,
         )
-        if counts and (layer.network.definition.steady_start or distinct[-1] == np.inf):
+        if counts and (layer.network.starts_steady or distinct[-1] == np.inf):
             raise SojournError("Gillespie runs cannot take 'start steady' or 'inf' with initial counts for each run.")
         self._request = functools.partial(dataclasses.replace, finite_request(layer, request, ensemble_of))
 

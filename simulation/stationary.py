@@ -23,7 +23,7 @@ _SHORTEST = 2.0**-40
 
 def finite_request(layer: HiddenLayer, request: Request, ensemble_of: Callable[[HiddenLayer], Ensemble]) -> Request:
     """The request with a run-up for a steady start, and with a finite time in place of an infinite one."""
-    if layer.network.definition.steady_start:
+    if layer.network.starts_steady:
         still = _before_the_start(layer)
         duration = _settling_time(still, request.inputs, "'start steady'")
         request = dataclasses.replace(request, run_up=(ensemble_of(still), duration))
@@ -71,7 +71,8 @@ def _before_the_start(layer: HiddenLayer) -> HiddenLayer:
     ]
     still = dataclasses.replace(
         network,
-        definition=dataclasses.replace(network.definition, steady_start=None, held=()),
+        definition=dataclasses.replace(network.definition, held=()),
+        starts_steady=False,
         channels=tuple(channels),
         events=(),
         held=(),

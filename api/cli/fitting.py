@@ -11,17 +11,18 @@ from ...base.options import CountOptions, LikelihoodOptions, SamplerOptions
 from . import flags
 from .flags import (
     DataFiles,
+    DataUnlessPetab,
     ErrorsFlag,
     JsonFlag,
-    ModelFile,
     OutFlag,
     PlotFlag,
+    ProblemFile,
     SetFlag,
     SheetFlag,
     WorkersFlag,
     with_option_flags,
 )
-from .models import load_model
+from .inputs import load_inputs, missing
 from .output import draw, print_csv, print_result
 
 if TYPE_CHECKING:
@@ -69,11 +70,25 @@ def _parameter_table(path: Path, model: "Model") -> tuple[dict[str, "np.ndarray"
     return table, given
 
 
+def _nominal_table(nominal: dict[str, float] | None, model: "Model") -> tuple[dict[str, "np.ndarray"], tuple[str, ...]]:
+    import numpy as np
+
+    if nominal is None:
+        raise missing("--params")
+    for name in model.parameters:
+        if name not in nominal:
+            raise SojournError(f"'{name}' has no nominal value. Give it one, or a table of values with --params.")
+    return {name: np.array([nominal[name]]) for name in model.parameters}, model.parameters
+
+
 @with_option_flags
 def loglik(
-    model: ModelFile,
-    data: DataFiles,
-    params: Annotated[Path, Option(metavar="FILE", help="A table with a column for each estimated parameter.")],
+    model: ProblemFile,
+    data: DataUnlessPetab = None,
+    params: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A column for each estimated parameter. For PEtab, the nominal values by default."),
+    ] = None,
     *,
     settings: SetFlag = None,
     sheet: SheetFlag = None,
@@ -91,15 +106,13 @@ def loglik(
     import pandas as pd
 
     from ...inference.calibration.calibrate import with_settled_errors
-    from ...inference.data import read_data
     from ...inference.likelihood.function import Likelihood
     from ...inference.observations.comparison import Comparison
 
-    comparison = Comparison(read_data(list(data), sheet=sheet), options)
-    loaded = load_model(model, settings)
-    table, given = _parameter_table(params, loaded)
-    likelihood = Likelihood(loaded, with_settled_errors(comparison, errors, [loaded]), given)
-    vectors = np.column_stack([table[name] for name in given])
+    loaded, read, nominal = load_inputs(model, data, sheet, settings)
+    table, given = _parameter_table(params, loaded) if params else _nominal_table(nominal, loaded)
+    likelihood = Likelihood(loaded, with_settled_errors(Comparison(read, options), errors, [loaded]), given)
+    vectors = np.column_stack([table[name] for name in given]) if given else np.empty((1, 0))
     frame = pd.DataFrame(table | {"loglik": likelihood.exact(vectors, workers, failed=np.nan)[:, 0]})
     print_csv(frame, missing="nan")
     if likelihood.failures:
@@ -110,8 +123,8 @@ def loglik(
 
 @with_option_flags
 def fit(
-    model: ModelFile,
-    data: DataFiles,
+    model: ProblemFile,
+    data: DataUnlessPetab = None,
     *,
     out: OutFlag = None,
     as_json: JsonFlag = False,
@@ -127,11 +140,8 @@ def fit(
     \b
     Example: sojourn fit tcell.sj --data counts.csv --out tcell.db --plot fit.png
     """
-    from ...inference.data import read_data
-
     flags.check_apart(out, plot)
-    read = read_data(list(data), sheet=sheet)
-    loaded = load_model(model, settings)
+    loaded, read, _ = load_inputs(model, data, sheet, settings)
     result = loaded.fit(read, out=out, progress=True, errors=errors, **vars(options), **vars(sampling))
     print_result(result, as_json, plot)
 

@@ -42,8 +42,11 @@ def _picture(path: Path | None) -> Path | None:
 
 
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .sj file, or an SBML .xml file.")]
+ProblemFile = Annotated[Path, Argument(metavar="MODEL", help="A .sj or SBML .xml file, or a PEtab .yaml file.")]
 StoreFile = Annotated[Path, Argument(metavar="PATH", help="What 'fit' or 'select' stored with --out.")]
-TimesFlag = Annotated[str, Option(metavar="TIMES", help="A list such as 0,1,5, or 0:10:101 for 101 even points.")]
+_TIMES = Option(metavar="TIMES", help="A list such as 0,1,5, or 0:10:101 for 101 even points.")
+TimesFlag = Annotated[str, _TIMES]
+TimesUnlessPetab = Annotated[str | None, _TIMES]
 SetFlag = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Fix a parameter, or choose a 'vary' variable's value."),
@@ -62,9 +65,9 @@ MethodFlag = Annotated[
         metavar="moments|ode|ssa", help="By default moments, or ode for differential equations or noisy observables."
     ),
 ]
-DataFiles = Annotated[
-    list[Path], Option("--data", metavar="FILE", help="Counts, a summary or measurements. Repeat it for more files.")
-]
+_DATA = Option("--data", metavar="FILE", help="Counts, a summary or measurements. Repeat it for more files.")
+DataFiles = Annotated[list[Path], _DATA]
+DataUnlessPetab = Annotated[list[Path] | None, _DATA]
 SheetFlag = Annotated[str | None, Option(metavar="NAME", help="The worksheet, if several hold data.")]
 FractionFlag = Annotated[
     list[str] | None, Option("--fraction", metavar="[NAME=]G", help="The share of the cells that was counted.")

@@ -1,9 +1,9 @@
 """Commands that need no data."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from ...base.errors import SojournError, check_choice
 from ...base.options import DEFAULT_CLOSURE
@@ -14,16 +14,15 @@ from .flags import (
     MethodFlag,
     ModelFile,
     PlotFlag,
+    ProblemFile,
     SeedFlag,
     SetFlag,
-    TimesFlag,
+    TimesUnlessPetab,
     ToleranceFlag,
     WorkersFlag,
 )
+from .inputs import load_model, missing
 from .output import draw, print_csv
-
-if TYPE_CHECKING:
-    from ..model import Model
 
 ConcentrationsFlag = Annotated[bool, Option("--concentrations", help="For SBML: observe concentrations, not amounts.")]
 _OPTIONS_OF = {
@@ -31,13 +30,6 @@ _OPTIONS_OF = {
     "ode": {"noise", "runs", "outputs", "hidden", "tolerance"},
     "ssa": {"runs", "initial", "outputs", "hidden", "max_events", "paths", "moments"},
 }
-
-
-def load_model(path: Path, settings: list[str] | None, *, concentrations: bool = False) -> "Model":
-    from ..loading import load_with
-
-    model, rest = load_with(path, flags.parse_pairs(settings, "--set"), concentrations=concentrations)
-    return model.with_params(flags.parse_numbers(rest))
 
 
 def compile(
@@ -62,8 +54,8 @@ def compile(
 
 
 def simulate(
-    model: ModelFile,
-    times: TimesFlag,
+    model: ProblemFile,
+    times: TimesUnlessPetab = None,
     method: MethodFlag = None,
     runs: Annotated[int | None, Option(metavar="N", help="Gillespie runs, or replicates of --noise.")] = None,
     settings: SetFlag = None,
@@ -87,20 +79,20 @@ def simulate(
 ) -> None:
     """Print moments, a deterministic solution or Gillespie runs.
 
+    A PEtab problem gives the model's value for each measurement, or with --times the observables of each experiment.
+
     \b
     Example: sojourn simulate tcell.sj --times 0:48:25 --method ssa --runs 100 --set d=0.03,l=0.07
     """
     from ...base.progress import Reporter
+    from ...compiler.files import is_petab
     from ...inference.data import read_table
     from ...simulation.build import default_method
     from ...simulation.trajectories import Trajectories
 
-    loaded = load_model(model, settings, concentrations=concentrations)
-    when = flags.parse_times(times)
-    method = method or ("ode" if noise else default_method(loaded))
     options: dict[str, Any] = {
         "runs": runs,
-        "initial": initial and read_table(initial, names=loaded.species),
+        "initial": initial,
         "outputs": outputs and [name.strip() for name in outputs.split(",")],
         "closure": None if closure == DEFAULT_CLOSURE else closure,
         "tolerance": tolerance,
@@ -111,7 +103,18 @@ def simulate(
     }
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     ssa_forms = [name for name, is_chosen in (("paths", paths), ("moments", moments)) if is_chosen]
+    if is_petab(model):
+        others = {"method": method not in (None, "ode"), "params": params, "concentrations": concentrations}
+        _simulate_petab(model, times, settings, given | dict.fromkeys([*ssa_forms, *filter(others.get, others)]), plot)
+        return
+    if times is None:
+        raise missing("--times")
+    loaded = load_model(model, settings, concentrations=concentrations)
+    when = flags.parse_times(times)
+    method = method or ("ode" if noise else default_method(loaded))
     _check_method(method, [*given, *ssa_forms])
+    if initial:
+        given["initial"] = read_table(initial, names=loaded.species)
     table = None if params is None else read_table(params, names=(*loaded.parameters, *loaded.fixed))
     with Reporter(None).task(f"Simulating {loaded.name}"):
         if method == "moments":
@@ -128,6 +131,23 @@ def simulate(
     draw(plot, lambda figures: figures.simulation_figure(result))
 
 
+def _simulate_petab(
+    path: Path, times: str | None, settings: list[str] | None, options: dict[str, Any], plot: Path | None
+) -> None:
+    from ..petab_problem import load_petab
+
+    for name in sorted(options.keys() - {"tolerance"}):
+        flag = f"--{name.replace('_', '-')}"
+        raise SojournError(
+            f"{flag} does not go with a PEtab problem. Write its model as a file with 'sojourn convert'."
+        )
+    when = None if times is None else flags.parse_times(times)
+    values = flags.parse_numbers(flags.parse_pairs(settings, "--set"))
+    problem = load_petab(path)
+    print_csv(problem.simulate(when, values, **options))
+    draw(plot, lambda figures: figures.experiments_figure(problem.simulate(when if times else problem.span, values)))
+
+
 def _check_method(method: str, given: list[str]) -> None:
     check_choice(method, _OPTIONS_OF, "method")
     for name in given:
@@ -138,15 +158,28 @@ def _check_method(method: str, given: list[str]) -> None:
         raise SojournError("Choose either --paths or --moments.")
 
 
-def convert(model: ModelFile, concentrations: ConcentrationsFlag = False) -> None:
-    """Print an SBML model as .sj text, to which you can add priors.
+def convert(
+    model: Annotated[Path, Argument(metavar="MODEL", help="An SBML .xml file, or a PEtab .yaml file.")],
+    concentrations: ConcentrationsFlag = False,
+    out: Annotated[Path | None, Option(metavar="FOLDER", help="For a PEtab problem's files.  [default: .]")] = None,
+) -> None:
+    """Print an SBML model as .sj text, or write a PEtab problem as a .sj file and a .csv file.
 
     \b
     Example: sojourn convert model.xml > model.sj
     """
-    from ...compiler.files import convert
+    from ...compiler.files import convert, is_petab
 
-    print(convert(model, concentrations=concentrations).rstrip("\n"))
+    if is_petab(model):
+        from ..petab_problem import load_petab
+
+        if concentrations:
+            raise SojournError("--concentrations does not go with a PEtab problem, which has its own observables.")
+        print(*load_petab(model).write(out or "."), sep="\n")
+    elif out:
+        raise SojournError("--out goes with a PEtab problem. For SBML, send the text to a file with '>'.")
+    else:
+        print(convert(model, concentrations=concentrations).rstrip("\n"))
 
 
 def cache(clear: Annotated[bool, Option("--clear", help="Remove every kernel.")] = False) -> None:

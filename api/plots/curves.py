@@ -19,6 +19,8 @@ from ..fit import Fit
 from .style import INK, axes, colours, legend, plain, shade
 
 MOST_RUNS = 50
+DRAWS_OF_BANDS = (200, 2_000)  # the fewest and the most
+MOST_DRAWN_CURVES = 200_000
 STEADY_GAP = 0.12  # between the last finite time and the steady state, as a share of the axis
 _IS_STEADY = "is steady"
 MARKERS = {"mean": "o", "variance": "s", "covariance": "^"}
@@ -81,7 +83,8 @@ def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
         names = tuple(sorted(filter(None, pair)))
         colour = tuple(np.mean([to_rgb(palette[name]) for name in names], axis=0).tolist())
         for values, part in rows.groupby(settings, dropna=False) if settings else [((), rows)]:
-            condition = ", ".join(f"{name} = {value:g}" for name, value in zip(settings, values, strict=True))
+            given = [(name, value) for name, value in zip(settings, values, strict=True) if not np.isnan(value)]
+            condition = ", ".join(f"{name} = {value:g}" for name, value in given)
             found[Curve(statistic, names, condition, colour)] = part
     return dict(sorted(found.items(), key=lambda item: ["", *MARKERS].index(item[0].statistic)))
 
@@ -172,6 +175,17 @@ def paths(runs: Trajectories | pd.DataFrame, *, variable: str | None = None, ax:
     return ax if variable else legend(ax)
 
 
+def experiments(table: pd.DataFrame, variable: str, ax: Axes) -> Axes:
+    ax = axes(ax, "time", variable)
+    frame = _with_steady_state(table)
+    _mark_steady_state(ax, frame)
+    for name, rows in frame.groupby(table.columns[0], sort=False):
+        course, steady = (rows[rows[_IS_STEADY] == is_steady] for is_steady in (False, True))
+        (line,) = ax.plot(course["time"], course[variable], label=plain(name) or None)
+        ax.plot(steady["time"], steady[variable], "o", color=line.get_color())
+    return legend(ax)
+
+
 def bands(
     prediction: pd.DataFrame, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -191,7 +205,8 @@ def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
     times = np.linspace(start, np.max(observed["time"][~is_steady].to_numpy(), initial=start), 101)
     if is_steady.any():
         times = np.append(np.unique(times), np.inf)
-    return observed, result.predict(times, draws=2_000)
+    curve_count = len(best.observations.conditions) * len(best.model.observables)
+    return observed, result.predict(times, draws=int(np.clip(MOST_DRAWN_CURVES // curve_count, *DRAWS_OF_BANDS)))
 
 
 def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None) -> Axes:

@@ -71,6 +71,12 @@ def simulation_figure(result: Trajectories | pd.DataFrame) -> Figure:
     return _figure(panels)
 
 
+def experiments_figure(table: pd.DataFrame) -> Figure:
+    """A panel for each observable, with a line for each experiment. The first column names those."""
+    names = [name for name in table.columns[1:] if name != "time"]
+    return _figure([functools.partial(curves.experiments, table, name) for name in names])
+
+
 def loglik_figure(table: pd.DataFrame) -> Figure:
     """The column `loglik` against each of the others."""
 

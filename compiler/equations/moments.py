@@ -40,7 +40,7 @@ def moment_equations(layer: HiddenLayer, statistics: Sequence[Variables], closur
     index = {name: a for a, name in enumerate(name for name in network.observables if name in used)}
     weights = [_weights(network, name) for name in index]
     wanted = [tuple(sorted(index[name] for name in statistic)) for statistic in statistics]
-    is_undisturbed = not network.events and not network.definition.steady_start
+    is_undisturbed = not network.events and not network.starts_steady
     if is_undisturbed and not layer.interactions and all(graph.level(j.rate) == STEADY for j in layer.jumps):
         carried = carried_statistics(layer, weights, wanted)
         size = sum(len(carried[pool]) for pool in layer.owner)

@@ -40,7 +40,7 @@ def canonical(definition: Definition) -> str:
         [(name, _postfix(value, d.noises.get(name))) for name, value in d.observables.items()],
     ]
     if d.steady_start:
-        parts.append("start steady")
+        parts.append(f"start steady {_postfix(d.steady_start.steady_when)}".rstrip())
     if d.allows_negative:
         parts.append("allow negative")
     return repr(parts)

@@ -29,7 +29,7 @@ class Definition:
     covariances: tuple[syntax.Covariance, ...]
     placement: str
     start: Expression | None
-    steady_start: Span | None
+    steady_start: syntax.Start | None
     allows_negative: bool
     fixed: dict[str, syntax.Assignment]  # includes the values that estimated parameters take in simulations
     priors: dict[str, syntax.PriorLine]
@@ -42,6 +42,7 @@ class Definition:
     observables: dict[str, Expression | None]  # None: defined by its noise alone
     noises: dict[str, Call]
     used: frozenset[str]  # the names that can affect a result
+    only_observed: frozenset[str]  # those of them that only `observe` lines read
     numbers: frozenset[str]  # the `vary` variables that expressions use
     structural: frozenset[str]  # parameters that shape the equations, so cannot differ within a batch
 
@@ -99,6 +100,8 @@ class _Checker:
         starts = self.all(syntax.Start)
         placed = _unique([s for s in starts if s.placement], lambda s: "", "The starting placement")
         timed = _unique([s for s in starts if s.time], lambda s: "", "The start time")
+        steady = [start for start in starts if start.is_steady]
+        _unique([start for start in steady if start.steady_when], lambda s: "", "The condition of a steady start")
         covariances = _unique(
             self.all(syntax.Covariance), lambda s: ", ".join(sorted(n.text for n in s.pair)), "cov({})"
         )
@@ -107,8 +110,9 @@ class _Checker:
         plain = _unique([o for o in self.observes if not o.noise], lambda o: o.name.text, "The observable '{}'")
         observables: dict[str, Expression | None] = {o.name.text: None for o in self.observes}
         observables |= {name: o.value or o.name for name, o in plain.items() if name not in noisy}
-        used = self.reachable(e for s in self.statements if not self.is_declaration(s) for e in expressions(s))
-        used.update(self.held)
+        dynamics = [s for s in self.statements if not self.is_declaration(s) and not isinstance(s, syntax.Observe)]
+        moving = self.reachable(e for s in dynamics for e in expressions(s)).union(self.held)
+        used = moving | self.reachable(e for s in self.observes for e in expressions(s))
         priors = {name: prior for name, prior in self.priors.items() if name in used or not self.variables}
         used |= self.reachable(e for prior in priors.values() for e in expressions(prior))
         return Definition(
@@ -117,7 +121,7 @@ class _Checker:
             covariances=tuple(covariances.values()),
             placement=str(placed[""].placement) if placed else "synchronous",
             start=timed[""].time if timed else None,
-            steady_start=next((start.span for start in starts if start.is_steady), None),
+            steady_start=min(steady, key=lambda start: start.steady_when is not None, default=None),
             allows_negative=bool(self.all(syntax.AllowNegative)),
             fixed=self.fixed,
             priors=priors,
@@ -130,6 +134,7 @@ class _Checker:
             observables=observables or {name: species.name for name, species in self.species.items()},
             noises={name: o.noise for name, o in noisy.items() if o.noise},
             used=frozenset(used),
+            only_observed=frozenset(used - moving - self.structural),
             numbers=frozenset(used & self.variables.keys()),
             structural=frozenset(self.structural & self.fixed.keys()),
         )
@@ -208,8 +213,11 @@ class _Checker:
             case syntax.Covariance():
                 self.is_species(*statement.pair)
                 self.arithmetic(statement.value, ESTIMATED, "An initial variance", "Use a number or a parameter.")
-            case syntax.Start(time=time) if time:
-                self.arithmetic(time, CONSTANT, "The start time")
+            case syntax.Start():
+                if statement.time:
+                    self.arithmetic(statement.time, CONSTANT, "The start time")
+                if statement.steady_when:
+                    self.arithmetic(statement.steady_when, CONSTANT, "A steady start", is_condition=True)
             case syntax.Assignment():
                 self.arithmetic(statement.value)
             case syntax.PriorLine():

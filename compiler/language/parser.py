@@ -141,10 +141,11 @@ def _covariance(scanner: Scanner, start: int) -> Statements:
 def _start(scanner: Scanner, start: int) -> Statements:
     placement = scanner.word(*PLACEMENTS)
     is_steady = scanner.word("steady") is not None
+    steady_when = condition(scanner) if is_steady and scanner.word("when") else None
     time = expression(scanner) if scanner.word("at") else None
     if not (placement or is_steady or time):
         scanner.fail("'synchronous', 'uniform', 'stationary', 'steady' or 'at'", "For instance: start uniform at 2.")
-    yield syntax.Start(scanner.since(start), placement, time, is_steady)
+    yield syntax.Start(scanner.since(start), placement, time, is_steady, steady_when)
 
 
 def _allow(scanner: Scanner, start: int) -> Statements:

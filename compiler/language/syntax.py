@@ -56,6 +56,7 @@ class Start(Statement):
     placement: str | None
     time: Expression | None
     is_steady: bool
+    steady_when: Expression | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +153,7 @@ def expressions(statement: Statement) -> tuple[Expression | None, ...]:
         case Reaction():
             return (statement.law,)
         case Start():
-            return (statement.time,)
+            return (statement.time, statement.steady_when)
         case PriorLine():
             return (statement.law, *statement.bounds)
         case EventLine():

@@ -26,6 +26,8 @@ LAWS = {**WAITS, "propensity": ("rate law",)}
 NOISES = {
     "normal": ("mean", "sd"),
     "lognormal": ("log_median", "sd"),
+    "laplace": ("centre", "scale"),
+    "loglaplace": ("log_median", "scale"),
     "student_t": ("nu", "centre", "scale"),
     "poisson": ("mean",),
     "negbinomial": ("mean", "size"),

@@ -1,10 +1,14 @@
 """Reads an SBML document, and refuses the constructs that a model file has no words for."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.parsers import expat
 
 import libsbml
+
+from ...base.errors import SojournError
 
 MAX_DEPTH = 200  # libSBML recurses, and would overflow the stack
 _ANNOTATING_PACKAGES = ("layout", "render", "groups", "l3v2extendedmath")
@@ -52,8 +56,19 @@ def _refuse_errors(document: Any, problem: str) -> None:
             raise Refusal(error.getLine(), f"{problem}: {' '.join(error.getMessage().split()):.400}")
 
 
-def checked_model(xml: str, path: Path) -> tuple[Any, Any]:
-    """The document, which owns the model's memory, and the model."""
+@contextlib.contextmanager
+def opened(xml: str, file: str) -> Iterator[Any]:
+    """The model, whose memory lives within the block. A refusal there becomes an error with its line."""
+    try:
+        document = _checked_document(xml, Path(file))
+        yield document.getModel()
+    except Refusal as refusal:
+        raise SojournError(f"{file}:{refusal.line}: {refusal.problem}") from None
+    except RecursionError:
+        raise SojournError(f"{file}: its formulas are defined in terms of themselves, or nest too deeply.") from None
+
+
+def _checked_document(xml: str, path: Path) -> Any:
     document = _read(xml)
     if document.getModel() is None:
         raise Refusal(1, "This file holds no SBML model.")
@@ -64,7 +79,7 @@ def checked_model(xml: str, path: Path) -> tuple[Any, Any]:
     if parts and parts.getNumSubmodels():
         _flatten(document, path)
     _check_elements(document.getModel())
-    return document, document.getModel()
+    return document
 
 
 def _flatten(document: Any, path: Path) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .document import unsupported
-from .symbols import Symbols, assignments_of
+from .symbols import Beginning, Symbols, assignments_of
 from .trees import MathTree, as_truth, names_in, written
 
 
@@ -13,7 +13,7 @@ from .trees import MathTree, as_truth, names_in, written
 class _Firing:
     element: Any
     trigger: MathTree
-    time: float | None  # if the trigger is the time reaching a positive number
+    time: float | None  # if the trigger is the time reaching a number after the start
     values: dict[str, MathTree]  # by key, as SBML assigns them
 
     @property
@@ -42,7 +42,7 @@ def event_lines(symbols: Symbols) -> Iterator[str]:
     firings = _in_order(symbols, [_firing(symbols, event) for event in symbols.model.getListOfEvents() if _acts(event)])
     started = symbols.fresh("started")
     if any(firing.starts_false for firing in firings):
-        yield from (f"{started} = 0", f"at 0: {started} = 1")
+        yield from _starting_flag(started, symbols.beginning)
     lines = []
     for position, firing in enumerate(firings):
         head = firing.head(started)
@@ -60,6 +60,12 @@ def event_lines(symbols: Symbols) -> Iterator[str]:
     yield from lines
 
 
+def _starting_flag(name: str, beginning: Beginning) -> list[str]:
+    """It turns positive at the very start. On the way to a steady state no `at` fires, so there it rises by itself."""
+    declared = [f"species {name} = 0", f"{name}' = 1 - {name}"] if beginning.may_be_steady else [f"{name} = 0"]
+    return [*declared, f"at {written(beginning.time)}: {name} = 1"]
+
+
 def _line(head: str, changes: dict[str, MathTree]) -> str:
     return f"{head}: {', '.join(f'{name} = {written(value)}' for name, value in changes.items())}"
 
@@ -72,8 +78,9 @@ def _firing(symbols: Symbols, event: Any) -> _Firing:
     trigger = as_truth(symbols.read(event, event.getTrigger().getMath()))
     values = {assignment.getVariable(): symbols.formula(assignment) for assignment in assignments_of(event)}
     match trigger:
-        case (">=" | ">" | "==", "t", float(time)) | ("<=" | "<" | "==", float(time), "t") if 0 < time < float("inf"):
-            return _Firing(event, trigger, time, values)
+        case (">=" | ">" | "==", "t", float(time)) | ("<=" | "<" | "==", float(time), "t"):
+            if symbols.beginning.latest < time < float("inf"):
+                return _Firing(event, trigger, time, values)
     return _Firing(event, trigger, None, values)
 
 

@@ -62,6 +62,13 @@ for _name, _other in {"sec": "cos", "csc": "sin", "cot": "tan", "sech": "cosh", 
         _REWRITTEN[f"arc{_name}", 1] = _of_reciprocal(f"arc{_other}")
 
 
+def function_of(name: str, arguments: list[MathTree]) -> MathTree | None:
+    """A function by its name in MathML, if a model file can write it."""
+    if name in _SAME:
+        return _SAME[name], *arguments
+    return _REWRITTEN[name, len(arguments)](*arguments) if (name, len(arguments)) in _REWRITTEN else None
+
+
 def children(node: Any) -> list[Any]:
     return [node.getChild(index) for index in range(node.getNumChildren())]
 
@@ -83,7 +90,7 @@ def _logical(name: str, truths: list[MathTree]) -> MathTree | None:
     return None
 
 
-def _piecewise(arguments: list[MathTree]) -> MathTree:
+def piecewise(arguments: list[MathTree]) -> MathTree:
     parts = [as_truth(part) if position % 2 else as_number(part) for position, part in enumerate(arguments)]
     parts += [] if len(parts) % 2 else [_UNDEFINED]
     return ("piecewise", *parts) if len(parts) > 1 else parts[0]
@@ -129,7 +136,7 @@ class Reader:
             names = [function.getArgument(index).getName() for index in range(count)]
             return self.read(function.getBody(), dict(zip(names, arguments, strict=True)), in_function=True)
         if node.isPiecewise():
-            return _piecewise(arguments)
+            return piecewise(arguments)
         if logical := _logical(name, list(map(as_truth, arguments))):
             return logical
         numbers = list(map(as_number, arguments))
@@ -137,9 +144,7 @@ class Reader:
             return _joined("and", [(_COMPARISONS[name], a, b) for a, b in itertools.pairwise(numbers)])
         if name in ("+", "*", "min", "max") and count < 2:
             return numbers[0] if numbers else float(name == "*")
-        if name in _SAME:
-            return _SAME[name], *numbers
-        if (name, count) in _REWRITTEN:
-            return _REWRITTEN[name, count](*numbers)
+        if applied := function_of(name, numbers):
+            return applied
         special = {libsbml.AST_FUNCTION_DELAY: "delay", libsbml.AST_FUNCTION_RATE_OF: "rateOf"}
         raise unsupported(self.element, f"uses '{special.get(node.getType(), name)}'")

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import libsbml
@@ -32,9 +33,20 @@ def assignments_of(event: Any) -> list[Any]:
     return [assignment for assignment in event.getListOfEventAssignments() if assignment.isSetMath()]
 
 
+class Beginning(NamedTuple):
+    """How a solve starts. It may differ between experiments."""
+
+    time: MathTree = 0.0
+    latest: float = 0.0
+    may_be_steady: bool = False
+
+
 class Symbols:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, changed: Collection[str] = ()) -> None:
+        """`changed` are set in the course of a solve, by something other than the model."""
         self.model = model
+        self.beginning = Beginning()
+        self.signed: set[str] = set()  # the names of constants that may be given a negative value
         self.species = {species.getId(): species for species in model.getListOfSpecies()}
         self.roles: dict[str, list[Role]] = defaultdict(list)
         references = [reference for reaction in model.getListOfReactions() for reference in self._note_roles(reaction)]
@@ -48,7 +60,7 @@ class Symbols:
         for target, element in (self.rules | self.rates | self.starts | jumps).items():
             if target not in self.elements:
                 raise unsupported(element, f"sets '{target}', an undeclared name")
-        changing = self.species.keys() | self.rates.keys() | jumps.keys()
+        changing = self.species.keys() | self.rates.keys() | jumps.keys() | set(changed)
         self.states = [key for key in self.elements if key in changing and key not in self.rules]
         self.varying = {*self.states, *self.rules}
         self._taken = {*self.elements, *RESERVED, *LOGIC}
@@ -109,17 +121,20 @@ class Symbols:
             value = self.start(key)
         else:
             value = self.names[key]
-            if key not in self.varying and key not in self.starts:
-                self._declared(key)
+            self.require_value(key)
         size = self.divisor(key)
         return cancelled(("/", value, self.value(size, user, at_start=at_start))) if size else value
+
+    def require_value(self, key: str) -> None:
+        if key not in self.varying and key not in self.starts:
+            self._declared(key)
 
     def read(self, element: Any, node: Any, *, at_start: bool = False) -> MathTree:
         reader = Reader(
             element,
             resolve=lambda key: self.value(key, element, at_start=at_start),
             rate_of=lambda key: self._rate_of(key, element, at_start=at_start),
-            time=0.0 if at_start else "t",
+            time=self.beginning.time if at_start else "t",
         )
         is_reaction = element.getTypeCode() == libsbml.SBML_REACTION
         formula = reader.read(node, self._local[element.getId()] if is_reaction else {})
@@ -157,9 +172,12 @@ class Symbols:
 
     def start(self, key: str) -> MathTree:
         if key not in self._initial:
-            given = self.starts.get(key) or self.rules.get(key)
-            self._initial[key] = self.assigned(key, given, at_start=True) if given else self._declared(key)
+            self._initial[key] = self.first_value(key)
         return self._initial[key]
+
+    def first_value(self, key: str) -> MathTree:
+        given = self.starts.get(key) or self.rules.get(key)
+        return self.assigned(key, given, at_start=True) if given else self._declared(key)
 
     def count(self, role: Role, *, at_start: bool = False) -> MathTree:
         """How much of the species one unit of the reaction takes or gives."""

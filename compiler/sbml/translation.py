@@ -16,11 +16,14 @@ MAX_COUNT = 999_999_999  # of a species in a reaction
 
 
 class Translation:
-    def __init__(self, model: Any, *, concentrations: bool) -> None:
-        self.symbols = symbols = Symbols(model)
-        self._concentrations = concentrations
+    def __init__(self, symbols: Symbols) -> None:
+        self.symbols = symbols
         self._constants = dict(self._constant_values()) | symbols.local_values
-        self._numbers = {name: value for name, value in self._constants.items() if isinstance(value, float)}
+        self._numbers = {
+            name: value
+            for name, value in self._constants.items()
+            if isinstance(value, float) and name not in symbols.signed
+        }
         self._varying = {symbols.names[key] for key in symbols.varying}
         # A species that reactions change by other than whole numbers gets a differential equation instead.
         counts = {key: list(map(symbols.count, roles)) for key, roles in symbols.roles.items()}
@@ -31,7 +34,12 @@ class Translation:
             for role, count in zip(symbols.roles[key], counts[key], strict=True):
                 self._sides[role.reaction.getId(), role.is_product][symbols.names[key]] += int(count)
 
-    def text(self) -> str:
+    def text(self, *, concentrations: bool) -> str:
+        body = self.sections()
+        return joined([[_HEADING], *body, list(event_lines(self.symbols)), self._observe_lines(concentrations)])
+
+    def sections(self, *, allow_negative: bool = False) -> list[list[str]]:
+        """The species, constants, rules, reactions and equations."""
         symbols = self.symbols
         names = symbols.names
         reactions = list(map(self._reaction, symbols.model.getListOfReactions()))
@@ -39,18 +47,14 @@ class Translation:
         may_be_negative = any("propensity(" in line for line in reactions) or any(
             isinstance(start, float) and start < 0 for start in starts.values()
         )
-        sections = [
-            [_HEADING],
+        return [
             [f"species {names[key]} = {written(start)}" for key, start in starts.items()],
-            ["allow negative"] if may_be_negative else [],
+            ["allow negative"] if allow_negative or may_be_negative else [],
             [f"{name} = {written(value)}" for name, value in self._constants.items()],
             [f"{names[key]} = {written(symbols.assigned(key, rule))}" for key, rule in symbols.rules.items()],
             reactions,
             [f"{names[k]}' = {written(symbols.amount_rate(k, symbols.elements[k]))}" for k in self._with_equations],
-            list(event_lines(symbols)),
-            self._observe_lines(),
         ]
-        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
     def _constant_values(self) -> Iterator[tuple[str, MathTree]]:
         symbols = self.symbols
@@ -75,21 +79,25 @@ class Translation:
             return f"{label}{left} <-> {right} @ {', '.join(laws)}"
         return f"{label}{left} -> {right} @ {law_text(law, sides[0], self._numbers)}"
 
-    def _observe_lines(self) -> list[str]:
+    def _observe_lines(self, concentrations: bool) -> list[str]:
         """The species, and what else has a rate rule. Failing those, whatever changes, or else every constant."""
         symbols = self.symbols
         keys = [key for key in symbols.elements if key in symbols.species or key in symbols.rates]
         keys = keys or [key for key in symbols.elements if key in symbols.varying]
         keys = keys or [key for key in symbols.elements if symbols.start(key) is not None]
-        if keys == symbols.states and not self._concentrations:
+        if keys == symbols.states and not concentrations:
             return []
         lines = []
         for key in keys:
             name = symbols.names[key]
-            size = symbols.compartment(key) if self._concentrations else None
+            size = symbols.compartment(key) if concentrations else None
             divided = size and f" = {name} / {written(symbols.value(size, symbols.elements[key]))}"
             lines.append(f"observe {name}{divided or ''}")
         return lines
+
+
+def joined(sections: list[list[str]]) -> str:
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
 def _is_whole(count: MathTree) -> bool:

@@ -1,5 +1,6 @@
 """Sheets as the records that one model's likelihood takes."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -38,7 +39,7 @@ def statistics_by_condition(
 
 
 def measurements_by_condition(
-    sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...]
+    sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...], only_observed: frozenset[str]
 ) -> tuple[Measurements, ...]:
     for sheet in sheets:
         if sheet.is_summary:
@@ -46,8 +47,15 @@ def measurements_by_condition(
                 f"{sheet.source}: this is a summary file, but a model with noisy observe lines takes measurements: "
                 "'time' and one column for each observable."
             )
-    groups = by_condition(_spelled(sheets, observables, parameters), parameters)
-    records = [_measurements(settings, parts, observables) for settings, parts in groups.items()]
+    by_columns = defaultdict(list)
+    for sheet in _spelled(sheets, observables, parameters):
+        by_columns[tuple(sorted(only_observed.intersection(parameters, sheet.names)))].append(sheet)
+    splitting = tuple(name for name in parameters if name not in only_observed)
+    records = [
+        _measurements(settings, parts, observables, by_row)
+        for by_row, alike in by_columns.items()
+        for settings, parts in by_condition(alike, splitting).items()
+    ]
     return _shared([record for record in records if record.observables])
 
 
@@ -62,11 +70,14 @@ def _shared(records: list[Record]) -> tuple[Record, ...]:
     return tuple(sorted(records, key=lambda record: tuple(record.settings.items())))
 
 
-def _measurements(settings: Constants, parts: list[Sheet], known: tuple[str, ...]) -> Measurements:
+def _measurements(
+    settings: Constants, parts: list[Sheet], known: tuple[str, ...], by_row: tuple[str, ...]
+) -> Measurements:
     observables, time, values = stack(parts, known)
     rows = np.lexsort([*values.T[::-1], time])
     rows = rows[~np.isnan(values[rows]).all(axis=1)]
-    return Measurements(dict(settings), time[rows], observables, values[rows], Origins(parts, rows))
+    columns = {name: np.concatenate([part.column(name) for part in parts])[rows] for name in by_row}
+    return Measurements(dict(settings), time[rows], observables, values[rows], Origins(parts, rows), columns)
 
 
 def _with_positive_errors(record: Statistics) -> Statistics:

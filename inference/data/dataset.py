@@ -48,11 +48,14 @@ class Data:
             self._statistics[key] = statistics_by_condition(self.sheets, counting, parameters)
         return self._statistics[key]
 
-    def measurements(self, observables: tuple[str, ...], parameters: tuple[str, ...]) -> tuple[Measurements, ...]:
-        """The same for noisy readings."""
-        key = (observables, self._mentioned(parameters))
+    def measurements(
+        self, observables: tuple[str, ...], parameters: tuple[str, ...], only_observed: frozenset[str] = frozenset()
+    ) -> tuple[Measurements, ...]:
+        """The same for noisy readings. Parameters that are `only_observed` may differ within a condition."""
+        mentioned = self._mentioned(parameters)
+        key = (observables, mentioned, only_observed.intersection(mentioned))
         if key not in self._measurements:
-            self._measurements[key] = measurements_by_condition(self.sheets, observables, parameters)
+            self._measurements[key] = measurements_by_condition(self.sheets, observables, parameters, only_observed)
         return self._measurements[key]
 
     def _mentioned(self, parameters: tuple[str, ...]) -> tuple[str, ...]:

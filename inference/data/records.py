@@ -26,6 +26,11 @@ class Condition:
     settings: dict[str, float]  # the fixed parameters that this condition sets
     time: np.ndarray  # of each entry or row
 
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """All that its columns set."""
+        return tuple(self.settings)
+
 
 @dataclass(frozen=True, eq=False)
 class Statistics(Condition):
@@ -44,6 +49,11 @@ class Measurements(Condition):
     observables: tuple[str, ...]
     values: np.ndarray  # (rows, observables); NaN where missing
     origins: Origins
+    by_row: dict[str, np.ndarray]  # the fixed parameters that only `observe` lines read; NaN where blank
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return (*self.settings, *self.by_row)
 
 
 def column_or_gaps(observables: tuple[str, ...], values: np.ndarray, name: str) -> np.ndarray:

@@ -167,7 +167,7 @@ def _explained(error: SojournError, likelihood: Likelihood, random: np.random.Ge
     predictor = Predictor(likelihood.model, likelihood.observations, likelihood.tolerance)
     # The solves that fail here have been counted already.
     with contextlib.suppress(SojournError), warnings.catch_warnings(action="ignore", category=SojournWarning):
-        if reason := likelihood.observations.impossible_reading(predictor.batch, thetas):
+        if reason := likelihood.observations.impossible_reading(predictor, thetas):
             return reason
     return f"{error} Solves failed: {likelihood.tally.report()}." if likelihood.failures else str(error)
 

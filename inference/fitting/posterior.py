@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from ...base.options import DEFAULT_TOLERANCE
 from ...runtime.priors import from_normal
 from ...simulation.specification import Specification
 from ..likelihood.function import Likelihood
@@ -134,7 +135,7 @@ class Posterior(Generic[AnyModel]):
 
     @property
     def predictor(self) -> Predictor:
-        return Predictor(self.model, self.observations, self.comparison.options.tolerance)
+        return Predictor(self.model, self.observations, self.comparison.options.tolerance or DEFAULT_TOLERANCE)
 
     @functools.cached_property
     def likelihood(self) -> Likelihood:

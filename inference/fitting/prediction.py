@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.frames import Variables, beside
-from ...base.options import DEFAULT_TOLERANCE
 from ...runtime.memory import require_memory
 from ...simulation.parameters import Constants, Params, bind
 from ...simulation.solving import Batch
@@ -52,14 +51,12 @@ def bands(draws: np.ndarray) -> dict[str, np.ndarray]:
 class Predictor:
     model: Specification
     observations: Observations
-    tolerance: float | None
+    tolerance: float
 
     def batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
         binding = bind(self.model.definition, dict(zip(self.model.parameters, thetas.T, strict=True)) | settings)
         inputs = np.broadcast_to(binding.inputs, (len(thetas), binding.inputs.shape[1]))
-        batch = Batch.checked(
-            self.model.layer(binding.values), times, inputs, self.tolerance or DEFAULT_TOLERANCE, None
-        )
+        batch = Batch.checked(self.model.layer(binding.values), times, inputs, self.tolerance, None)
         count = len(batch.times)
         require_memory(48 * len(thetas) * count * len(self.model.observables), f"Predicting at {count:,} times")
         return batch
@@ -71,27 +68,27 @@ class Predictor:
         checked = dict(self.model.with_params(params).overrides)
         given = {} if params is None else {name: checked[name] for name in params}
         found: Predictions = {}
-        for index, condition in enumerate(self.observations.conditions):
-            settings = condition.settings | given
-            batch = self.batch(thetas, settings, times)
-            curves, replicates = self.observations.curves_and_replicates(index, batch, random)
-            for band, series in (("curve", curves), ("measurement", replicates)):
-                found |= {Series(tuple(settings.items()), band, names): values for names, values in series.items()}
+        for index in range(len(self.observations.conditions)):
+            for variant in self.observations.variants(index):
+                settings = variant | given
+                batch = self.batch(thetas, settings, times)
+                curves, replicates = self.observations.curves_and_replicates(index, batch, random)
+                for band, series in (("curve", curves), ("measurement", replicates)):
+                    for names, values in series.items():
+                        unread = self.observations.unread(names) - given.keys()
+                        shown = tuple(item for item in settings.items() if item[0] not in unread)
+                        found[Series(shown, band, names)] = values
         return found
 
     def fitted_frame(self, theta: np.ndarray) -> "pd.DataFrame":
-        """Each reading, its condition's settings, and the model's value for it."""
+        """Each reading, its settings, and the model's value for it."""
         import pandas as pd
 
-        times = np.unique(np.concatenate([condition.time for condition in self.observations.conditions]))
         frames = []
-        for index, condition in enumerate(self.observations.conditions):
-            readings = self.observations.readings(index)
-            curves = self.observations.curves(index, self.batch(theta[None], condition.settings, times))
-            places = np.searchsorted(times, readings.time)
-            fitted = [curves[names][0, place] for names, place in zip(readings.variables, places, strict=True)]
-            frame = self.observations.labelled(readings)
-            frames.append(beside(frame, pd.DataFrame(condition.settings, frame.index), "_set").assign(fitted=fitted))
+        for index, fitted in enumerate(self.observations.fitted(theta, self)):
+            frame = self.observations.labelled(self.observations.readings(index))
+            settings = pd.DataFrame(self.observations.settings_of_readings(index), frame.index)
+            frames.append(beside(frame, settings, "_set").assign(fitted=fitted))
         return pd.concat(frames, ignore_index=True)
 
 

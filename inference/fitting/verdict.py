@@ -43,7 +43,7 @@ def _goodness(likelihood: Likelihood, best: np.ndarray, posterior: np.ndarray) -
         return np.square(likelihood.residuals(vectors)).sum(axis=1)
 
     predictor = Predictor(likelihood.model, likelihood.observations, likelihood.tolerance)
-    goodness = likelihood.observations.goodness(misfit, predictor.batch, best, posterior)
+    goodness = likelihood.observations.goodness(misfit, predictor, best, posterior)
     if likelihood.approximation:
         return dataclasses.replace(goodness, closure_failure=closure_failure(likelihood, best))
     return goodness

@@ -22,7 +22,7 @@ from .count_tests import count_patterns
 from .error_models import CalibratedErrors
 from .goodness import Goodness
 from .programs import SharedLayer, shared_layers
-from .protocol import Batches, Curves, Description, Misfit, Parameterisation, Readings, Terms
+from .protocol import Curves, Description, Misfit, Parameterisation, Readings, Solves, Terms
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,7 +88,26 @@ class MomentObservations:
             score = gaussian_score(picks, fitted.value, self._gaussians[condition].whitening, added)
             yield condition, Term(Timeline(program, times, position), score)
 
-    def curves(self, condition: int, batch: Batch) -> Curves:
+    def settings_of_readings(self, condition: int) -> dict[str, np.ndarray | float]:
+        return dict(self.conditions[condition].settings)
+
+    def fitted(self, theta: np.ndarray, solves: Solves) -> list[np.ndarray]:
+        times = np.unique(np.concatenate([record.time for record in self.conditions]))
+        found = []
+        for condition, record in enumerate(self.conditions):
+            readings = self.readings(condition)
+            curves = self._curves(condition, solves.batch(theta[None], record.settings, times))
+            pairs = zip(readings.variables, np.searchsorted(times, readings.time), strict=True)
+            found.append(np.array([curves[names][0, place] for names, place in pairs]))
+        return found
+
+    def variants(self, condition: int) -> list[dict[str, float]]:
+        return [self.conditions[condition].settings]
+
+    def unread(self, variables: Variables) -> set[str]:
+        return set()
+
+    def _curves(self, condition: int, batch: Batch) -> Curves:
         """Every mean; and where the data have second moments, those and every variance."""
         pairs = [statistic for statistic in self.conditions[condition].variables if len(statistic) == 2]
         means = [(name,) for name in self._model.observables]
@@ -99,7 +118,7 @@ class MomentObservations:
     def curves_and_replicates(self, condition: int, batch: Batch, random: np.random.Generator) -> tuple[Curves, Curves]:
         observed = self.conditions[condition].time
         span = (observed.min(), observed.max())
-        extended = self.curves(condition, dataclasses.replace(batch, times=np.append(batch.times, span)))
+        extended = self._curves(condition, dataclasses.replace(batch, times=np.append(batch.times, span)))
         curves = {statistic: curve[:, : -len(span)] for statistic, curve in extended.items()}
         errors = _standard_errors(self.readings(condition), batch.times, span, extended)
         replicates = {
@@ -112,7 +131,7 @@ class MomentObservations:
         """Each by its own error, since whitening mixes the statistics."""
         return gaps / np.concatenate([gaussian.errors for gaussian in self._gaussians])
 
-    def goodness(self, misfit: Misfit, batches: Batches, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+    def goodness(self, misfit: Misfit, solves: Solves, best: np.ndarray, posterior: np.ndarray) -> Goodness:
         from scipy.special import chdtrc
 
         found = float(misfit(best[None])[0])
@@ -128,7 +147,7 @@ class MomentObservations:
         # Groups that are alike say nothing for the model.
         return dataclasses.replace(goodness, size_is_a_test=freedom > 0, pattern_tests=0)
 
-    def impossible_reading(self, batches: Batches, thetas: np.ndarray) -> str:
+    def impossible_reading(self, solves: Solves, thetas: np.ndarray) -> str:
         return ""
 
     def labelled(self, readings: Readings) -> "pd.DataFrame":

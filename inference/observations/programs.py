@@ -1,7 +1,7 @@
 """Which conditions one program can serve."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,18 +28,26 @@ class SharedLayer:
 
 
 def shared_layers(
-    model: Specification, conditions: Sequence[Condition], needs: Sequence[Hashable], inputs: Parameterisation
+    model: Specification,
+    conditions: Sequence[Condition],
+    needs: Sequence[Hashable],
+    inputs: Parameterisation,
+    by_row: Callable[[list[int]], Mapping[str, Value]] = lambda members: {},
 ) -> Iterator[SharedLayer]:
-    """Conditions share a layer unless they differ in their `needs`, or in a setting that shapes the equations."""
+    """Conditions share a layer unless they differ in their `needs`, or in a setting that shapes the equations.
+
+    `by_row` gives the values of their other columns.
+    """
     groups = defaultdict(list)
     for index, (condition, need) in enumerate(zip(conditions, needs, strict=True)):
         shaping = tuple(value for name, value in condition.settings.items() if name in model.definition.structural)
-        groups[need, tuple(condition.settings), shaping].append(index)
+        groups[need, condition.parameters, shaping].append(index)
     for (_, names, _), members in groups.items():
-        settings = {}
+        settings = dict(by_row(members))
         for name in names:
             if name in inputs.values:
                 raise SojournError(f"Both the data and the table of parameters set '{name}'. Remove one column.")
-            settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
+            if name not in settings:
+                settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
         added = inputs.added if members[0] == 0 else ()
         yield SharedLayer(model.layer({**settings, **inputs.values}), members, added)

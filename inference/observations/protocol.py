@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...base.frames import Variables
 from ...compiler.graph import Value
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
 
 Curves: TypeAlias = dict[Variables, np.ndarray]  # each as (draws, times)
 Misfit: TypeAlias = Callable[[np.ndarray], np.ndarray]  # χ² for each row of parameters
-Batches: TypeAlias = Callable[[np.ndarray, dict[str, float], np.ndarray], Batch]  # from parameters, settings and times
+
+
+class Solves(Protocol):
+    """How the model is solved for predictions."""
+
+    @property
+    def tolerance(self) -> float: ...
+
+    def batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch: ...
 
 
 @dataclass(frozen=True)
@@ -74,19 +83,28 @@ class Observations(Protocol):
 
     def readings(self, condition: int) -> Readings: ...
 
-    def curves(self, condition: int, batch: Batch) -> Curves:
-        """What the model predicts, without the scatter of a measurement."""
+    def settings_of_readings(self, condition: int) -> dict[str, np.ndarray | float]:
+        """One value for them all, or one for each, which is NaN where it does not move that reading's curve."""
+
+    def fitted(self, theta: np.ndarray, solves: Solves) -> list[np.ndarray]:
+        """For each condition, what the model gives for its readings."""
+
+    def variants(self, condition: int) -> list[dict[str, float]]:
+        """The settings of each set of curves that it shows."""
+
+    def unread(self, variables: Variables) -> set[str]:
+        """Those settings that do not move this curve, and so do not name it."""
 
     def curves_and_replicates(self, condition: int, batch: Batch, random: np.random.Generator) -> tuple[Curves, Curves]:
-        """The same, and what a replicate of the experiment might give."""
+        """What the model predicts, and what a replicate of the experiment might give."""
 
     def residuals(self, gaps: np.ndarray, scored: Callable[[], np.ndarray]) -> np.ndarray:
         """Each reading less its curve, standardised. `scored` gives the residuals of the likelihood's terms."""
 
-    def goodness(self, misfit: Misfit, batches: Batches, best: np.ndarray, posterior: np.ndarray) -> Goodness:
+    def goodness(self, misfit: Misfit, solves: Solves, best: np.ndarray, posterior: np.ndarray) -> Goodness:
         """Compares the misfit of the data with that of replicates of the experiment, in its size and its pattern."""
 
-    def impossible_reading(self, batches: Batches, thetas: np.ndarray) -> str:
+    def impossible_reading(self, solves: Solves, thetas: np.ndarray) -> str:
         """Names a reading that has no chance under any of these parameters, if there is one."""
 
     def labelled(self, readings: Readings) -> "pd.DataFrame":

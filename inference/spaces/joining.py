@@ -47,7 +47,7 @@ def _form(model: Specification, comparison: Comparison) -> str | SojournError:
     except SojournError as error:
         return error
     kind = observations.description.kind
-    settings = sorted({name.casefold() for condition in observations.conditions for name in condition.settings})
+    settings = sorted({name.casefold() for condition in observations.conditions for name in condition.parameters})
     return f"{kind} at each {', '.join(settings)}" if settings else kind
 
 
