@@ -7,6 +7,7 @@ from .api.loading import load_space as load_space
 from .api.loading import parse as parse
 from .api.loading import parse_space as parse_space
 from .api.model import Model as Model
+from .api.optimum import Optimum as Optimum
 from .api.petab_problem import PetabProblem as PetabProblem
 from .api.petab_problem import load_petab as load_petab
 from .api.report import report as report

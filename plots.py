@@ -2,8 +2,16 @@
 
 from .api.plots.curves import bands, data, fit, moments, paths, residuals
 from .api.plots.distributions import event_histogram, histogram, scatter, waiting_times
-from .api.plots.figures import data_figure, fit_figure, model_figure, selection_figure, simulation_figure
+from .api.plots.figures import (
+    data_figure,
+    fit_figure,
+    model_figure,
+    optimum_figure,
+    selection_figure,
+    simulation_figure,
+)
 from .api.plots.networks import hidden_layer, network
+from .api.plots.optima import profile, waterfall
 from .api.plots.posteriors import corner, nested_run, prior_posterior, traces
 from .api.plots.rankings import averaged_wait, heat_map, marginal, ranking
 
@@ -24,8 +32,10 @@ __all__ = [
     "moments",
     "nested_run",
     "network",
+    "optimum_figure",
     "paths",
     "prior_posterior",
+    "profile",
     "ranking",
     "residuals",
     "scatter",
@@ -33,4 +43,5 @@ __all__ = [
     "simulation_figure",
     "traces",
     "waiting_times",
+    "waterfall",
 ]

@@ -13,6 +13,7 @@ from ..base.options import (
     DEFAULT_CLOSURE,
     DEFAULT_TOLERANCE,
     LikelihoodOptions,
+    OptimizerOptions,
     RunOptions,
     SamplerOptions,
     spread_options,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from ..inference.spaces.database import Location
     from ..simulation.waits import Waits
     from .fit import Fit
+    from .optimum import Optimum
 
 
 class Model(Specification, Shown):
@@ -162,6 +164,25 @@ class Model(Specification, Shown):
         store = None if out is None else Store(out)
         fit = Fit.of(*fit_alone(commission, store))
         return dataclasses.replace(fit, unsaved=store.unsaved) if store else fit
+
+    @spread_options
+    def optimize(
+        self,
+        data: "DataSource",
+        params: Params = None,
+        *,
+        searching: OptimizerOptions,
+        progress: bool | None = None,
+        errors: "ErrorsAskedFor" = None,
+        options: LikelihoodOptions,
+    ) -> "Optimum":
+        """The highest likelihood within the priors' bounds, from many starts. `profile` names parameters, or is "all"."""
+        from ..inference.fitting.optimizing import find_best_fit
+        from .optimum import Optimum
+
+        with Reporter(progress).status(f"Optimizing {self.name}") as say:
+            likelihood = self.likelihood(data, params, errors=errors, **vars(options))
+            return Optimum(likelihood, find_best_fit(likelihood, searching, say))
 
     def card(self) -> Card:
         layer = self.layer()

@@ -5,6 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeAlias, TypeVar
 
 from .errors import SojournError, check_choice
@@ -20,6 +21,7 @@ DEFAULT_TOLERANCE = 1e-6
 SAMPLERS = ("auto", "nested", "dynesty", "nuts")
 FEWEST_DRAWS = 100
 MOST_DRAWS = 1_000_000
+MAX_STARTS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +70,19 @@ class SamplerOptions(WorkOptions):
         if self.draws is not None and not FEWEST_DRAWS <= self.draws <= MOST_DRAWS:
             raise SojournError(
                 f"The number of draws must lie between {FEWEST_DRAWS} and {MOST_DRAWS:,}, not {self.draws}."
+            )
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptimizerOptions(WorkOptions):
+    starts: int | None = None  # by the number of parameters
+    profile: str | Sequence[str] | None = None  # the parameters to profile, or "all"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.starts is not None and not (isinstance(self.starts, Integral) and 1 <= self.starts <= MAX_STARTS):
+            raise SojournError(
+                f"The number of starts must be a whole number from 1 to {MAX_STARTS:,}, not {self.starts}."
             )
 
 

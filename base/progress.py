@@ -40,6 +40,26 @@ class Reporter:
             task = bar.add_task(title, total=total)
             yield lambda: bar.advance(task)
 
+    @contextlib.contextmanager
+    def status(self, title: str) -> Iterator[Callable[[str], None]]:
+        """Gives a function to call with the latest news, for work whose size is not known."""
+        if self.enabled and _is_interactive():
+            from rich.console import Console
+            from rich.text import Text
+
+            with Console(stderr=True).status(Text(title)) as status:
+                yield lambda news: status.update(Text(f"{title}: {news}"))
+            return
+        latest = time.monotonic()
+
+        def log(news: str) -> None:
+            nonlocal latest
+            if time.monotonic() > latest + LOG_INTERVAL:
+                latest = time.monotonic()
+                self.say(f"{title}: {news}")
+
+        yield log
+
     def _logger(self, title: str, total: int) -> Callable[[], None]:
         began = latest = time.monotonic()
         done = 0

@@ -15,6 +15,7 @@ GROUPS = (
     "moments",
     "odes",
     "published",
+    "petab_problems",
     "conditions",
     "gillespie",
     "evidence",

@@ -1,6 +1,6 @@
 """How tightly each method is held, and when a lane changes from one to the other."""
 
-from .native.plan import Control, Elimination
+from .native.plan import MAX_STEPS_TO_SETTLE, Control, Elimination
 from .program import Program
 
 # Nonlinear dynamics can amplify local errors, so the explicit method is held tighter than the accuracy asked for. The
@@ -15,7 +15,7 @@ USUAL_COST = 2.5  # of an implicit step, in explicit ones, if the factors are ab
 STEPS_BETWEEN_TESTS = 8
 
 
-def step_control(program: Program, tolerance: float, elimination: Elimination | None) -> Control:
+def step_control(program: Program, tolerance: float, most_steps: int, elimination: Elimination | None) -> Control:
     """Dear factors only delay a change to the implicit method, so a solve that needs none is the same without them."""
     is_ode = not program.is_of_moments
     dearness = 1
@@ -34,4 +34,6 @@ def step_control(program: Program, tolerance: float, elimination: Elimination | 
         steps_worth_a_change=dearness * min(steps_worth_a_change, 4000),
         explicit_test_interval=STEPS_BETWEEN_TESTS * dearness,
         implicit_test_interval=2 * STEPS_BETWEEN_TESTS,
+        most_steps=most_steps,
+        most_steps_to_settle=min(most_steps, MAX_STEPS_TO_SETTLE),
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .native.plan import Score
+from .native.plan import MAX_STEPS, Score
 from .schedule import Schedule, Timeline
 from .solver import Scores, Solver
 from .tally import Tally
@@ -54,11 +54,15 @@ def _directions(size: int) -> np.ndarray:
 class Evaluator:
     """A failed solve is tallied and gets minus infinity: whatever numbers it left behind are never used."""
 
-    def __init__(self, terms: TermGroups, tolerance: float, tally: Tally, *, dual: bool = False) -> None:
+    def __init__(
+        self, terms: TermGroups, tolerance: float, tally: Tally, *, dual: bool = False, most_steps: int = MAX_STEPS
+    ) -> None:
         self._tally = tally
         self._width = 2 if dual else 1
         self._residual_order = (self._width * terms.residual_order[:, None] + np.arange(self._width)).ravel()
-        self._solvers = [Solver(schedule, tolerance, scores, dual=dual) for schedule, scores in terms.groups]
+        self._solvers = [
+            Solver(schedule, tolerance, scores, dual=dual, most_steps=most_steps) for schedule, scores in terms.groups
+        ]
 
     def __call__(
         self, inputs: np.ndarray, workers: int | None = 1, *, residuals: bool = False, failed: float = -math.inf

@@ -15,7 +15,7 @@ from .cache import MachineCode
 from .control import step_control
 from .layout import LANES, ROW_BYTES, Packed, address, flattened
 from .memory import require_memory
-from .native.plan import Parts, Plan, Score, Status
+from .native.plan import MAX_STEPS, Parts, Plan, Score, Status
 from .native.workspace import SolverSizes, solver_workspace
 from .program import Program
 from .schedule import Schedule
@@ -77,7 +77,9 @@ class _ThreadMemory(threading.local):
 class _Driver:
     """The compiled driver with one plan. While a caller holds it, all the memory that the plan points to is alive."""
 
-    def __init__(self, schedule: Schedule, scores: Scores | None, tolerance: float, width: int, stiff: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, scores: Scores | None, tolerance: float, most_steps: int, width: int, stiff: bool
+    ) -> None:
         program = schedule.program
         tapes = program.tapes
         dual = width == 2
@@ -118,7 +120,7 @@ class _Driver:
             magnified=magnified,
             magnified_count=len(program.magnified),
             tolerance=tolerance,
-            control=step_control(program, tolerance, elimination),
+            control=step_control(program, tolerance, most_steps, elimination),
             first_times=schedule.first_times,
             first_reading=schedule.first_reading,
             settings=settings,
@@ -216,13 +218,19 @@ class Solver:
     """With `dual`, every input and result is followed by its slope along the caller's direction."""
 
     def __init__(
-        self, schedule: Schedule, tolerance: float, scores: Scores | None = None, *, dual: bool = False
+        self,
+        schedule: Schedule,
+        tolerance: float,
+        scores: Scores | None = None,
+        *,
+        dual: bool = False,
+        most_steps: int = MAX_STEPS,
     ) -> None:
         if not 1e-13 <= tolerance <= 1e-2:
             raise SojournError(f"The tolerance must lie between 1e-13 and 1e-2, not {tolerance:g}.")
         self._schedule = schedule
         self._residual_count = sum(scores.residual_counts) if scores else 0
-        self._new_driver = functools.partial(_Driver, schedule, scores, tolerance, 2 if dual else 1)
+        self._new_driver = functools.partial(_Driver, schedule, scores, tolerance, most_steps, 2 if dual else 1)
         self._driver = self._new_driver(stiff=False)
         self._spreader = Spreader(len(schedule.times))
 

@@ -25,6 +25,7 @@ for _command in (
     fitting.summarize,
     fitting.loglik,
     fitting.fit,
+    fitting.optimize,
     fitting.select,
     results.show,
     results.predict,

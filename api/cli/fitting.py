@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ...base.errors import SojournError, SojournWarning
-from ...base.options import CountOptions, LikelihoodOptions, SamplerOptions
+from ...base.options import CountOptions, LikelihoodOptions, OptimizerOptions, SamplerOptions
 from . import flags
 from .flags import (
     DataFiles,
@@ -23,7 +23,7 @@ from .flags import (
     with_option_flags,
 )
 from .inputs import load_inputs, missing
-from .output import draw, print_csv, print_result
+from .output import draw, print_and_draw, print_csv, print_result
 
 if TYPE_CHECKING:
     import numpy as np
@@ -144,6 +144,30 @@ def fit(
     loaded, read, _ = load_inputs(model, data, sheet, settings)
     result = loaded.fit(read, out=out, progress=True, errors=errors, **vars(options), **vars(sampling))
     print_result(result, as_json, plot)
+
+
+@with_option_flags
+def optimize(
+    model: ProblemFile,
+    data: DataUnlessPetab = None,
+    *,
+    as_json: JsonFlag = False,
+    settings: SetFlag = None,
+    sheet: SheetFlag = None,
+    errors: ErrorsFlag = None,
+    options: LikelihoodOptions,
+    searching: OptimizerOptions,
+    plot: PlotFlag = None,
+) -> None:
+    """Find the best fit within the priors' bounds, and profile likelihoods.
+
+    \b
+    Example: sojourn optimize yeast.sj --data yeast.csv --profile all --plot profiles.png
+    """
+    loaded, read, _ = load_inputs(model, data, sheet, settings)
+    profile = [name.strip() for names in searching.profile or () for name in names.split(",")]
+    given = vars(options) | vars(searching) | {"profile": profile}
+    print_and_draw(loaded.optimize(read, progress=True, errors=errors, **given), as_json, plot)
 
 
 @with_option_flags

@@ -82,6 +82,8 @@ SamplerFlag = Annotated[
     str, Option(metavar="auto|nested|dynesty|nuts", help="dynesty is a second opinion. NUTS gives no evidence.")
 ]
 DrawsFlag = Annotated[int | None, Option(metavar="N", help="How many posterior draws to aim for.")]
+StartsFlag = Annotated[int | None, Option(metavar="N", help="How many starts.  [default: 32 to 96]")]
+ProfileFlag = Annotated[list[str] | None, Option(metavar="NAME|all", help="Parameters to profile, for intervals.")]
 OutFlag = Annotated[Path | None, Option(metavar="PATH", help="A result store, to create or to add to.")]
 
 
@@ -94,6 +96,8 @@ _FLAGS = {
     "tolerance": ToleranceFlag,
     "sampler": SamplerFlag,
     "draws": DrawsFlag,
+    "starts": StartsFlag,
+    "profile": ProfileFlag,
     "seed": SeedFlag,
     "workers": WorkersFlag,
 }

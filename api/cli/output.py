@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from ..fit import Fit
     from ..model import Model
+    from ..optimum import Optimum
     from ..selection import Selection
 
 
@@ -26,13 +27,17 @@ def print_csv(frame: "pd.DataFrame", missing: str = "") -> None:
 
 
 def print_result(result: "Fit[Model] | Selection", as_json: bool, plot: Path | None) -> None:
+    print_and_draw(result, as_json, plot)
+    if result.unsaved:
+        raise SojournError(f"The result is printed in full, but was not saved. {result.unsaved}")
+
+
+def print_and_draw(result: "Fit[Model] | Selection | Optimum", as_json: bool, plot: Path | None) -> None:
     """Its warnings go to standard error."""
     print(to_json(result.to_dict()) if as_json else dataclasses.replace(result.card(), notes=[]).text(), flush=True)
     for note in result.warnings:
         warnings.warn(note, SojournWarning, stacklevel=1)
     draw(plot, lambda figures: figures.result_figure(result))
-    if result.unsaved:
-        raise SojournError(f"The result is printed in full, but was not saved. {result.unsaved}")
 
 
 def draw(path: Path | None, make: Callable[[ModuleType], "Figure"]) -> None:

@@ -15,8 +15,9 @@ from ...simulation.waits import Waits
 from ..averaging import Averaging
 from ..fit import Fit
 from ..model import Model
+from ..optimum import Optimum
 from ..selection import Selection
-from . import curves, distributions, networks, posteriors, rankings
+from . import curves, distributions, networks, optima, posteriors, rankings
 from .style import INK, PANEL, axes, page
 
 MOST_PANELS = 18
@@ -146,7 +147,14 @@ def selection_figure(selection: Selection) -> Figure:
     return _figure(panels, size=(5.8, 3.8))
 
 
-def result_figure(result: Fit | Selection) -> Figure:
+def optimum_figure(optimum: Optimum) -> Figure:
+    """The waterfall of the starts, and each profile."""
+    return _figure([functools.partial(optima.waterfall, optimum), *_each(optima.profile, optimum, optimum.profiles)])
+
+
+def result_figure(result: Fit | Selection | Optimum) -> Figure:
+    if isinstance(result, Optimum):
+        return optimum_figure(result)
     return selection_figure(result) if isinstance(result, Selection) else fit_figure(result)
 
 

@@ -58,7 +58,7 @@ def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort) ->
             else:
                 sampled = _by_weights(likelihood, target, options, effort, random)
         except SojournError as error:
-            raise SojournError(f"{likelihood.model.name}: {_explained(error, likelihood, random)}") from None
+            raise SojournError(f"{likelihood.model.name}: {explained(error, likelihood, random)}") from None
         best, max_log_likelihood = _best_fit(likelihood, target, sampled)
     draws = sampled.draws
     findings = Findings(
@@ -161,7 +161,7 @@ def _evidence(target: Target, options: SamplerOptions, effort: Effort, random: n
     return dataclasses.replace(evidence, estimates=[*evidence.estimates, opinion], run=run)
 
 
-def _explained(error: SojournError, likelihood: Likelihood, random: np.random.Generator) -> str:
+def explained(error: SojournError, likelihood: Likelihood, random: np.random.Generator) -> str:
     priors = list(likelihood.model.priors.values())
     thetas = from_normal(priors, random.standard_normal((EXPLAINED_DRAWS, len(priors))))
     predictor = Predictor(likelihood.model, likelihood.observations, likelihood.tolerance)

@@ -10,6 +10,7 @@ from ...base.display import Card, Shown
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import DEFAULT_TOLERANCE
 from ...runtime.evaluator import Evaluator, TermGroups
+from ...runtime.native.plan import MAX_STEPS
 from ...runtime.tally import Tally
 from ...simulation.parameters import as_inputs, check_settable
 from ...simulation.specification import Specification
@@ -48,16 +49,24 @@ class Likelihood(Shown):
     def __reduce__(self) -> tuple[Any, ...]:
         return Likelihood, (self.model, self.comparison, self.parameters)
 
+    def looser(self, tolerance: float, shift: float) -> float:
+        """This tolerance, or a tighter one if that would move a residual by more than `shift`."""
+        return max(min(shift / self._sensitivity, tolerance), self.tolerance)
+
     def loosened(self, tolerance: float, shift: float) -> Evaluator:
-        """At this tolerance, or at a tighter one if that would move a residual by more than `shift`."""
-        return Evaluator(self._terms, max(min(shift / self._sensitivity, tolerance), self.tolerance), self.tally)
+        return Evaluator(self._terms, self.looser(tolerance, shift), self.tally)
+
+    def with_slopes(self, tolerance: float, tally: Tally, most_steps: int = MAX_STEPS) -> tuple[Evaluator, Evaluator]:
+        """Over plain numbers, and over dual ones."""
+        evaluator = functools.partial(Evaluator, self._terms, tolerance, tally, most_steps=most_steps)
+        return evaluator(), evaluator(dual=True)
 
     def tightened(self) -> Evaluator:
         """To show the error of `exact`. Its calls are not counted."""
         return Evaluator(self._terms, min(max(self.tolerance / TIGHTER, TIGHTEST_TOLERANCE), self.tolerance), Tally())
 
     @functools.cached_property
-    def _with_slopes(self) -> Evaluator:
+    def _dual(self) -> Evaluator:
         return Evaluator(self._terms, self.tolerance, self.tally, dual=True)
 
     def residuals(self, vectors: np.ndarray) -> np.ndarray:
@@ -114,7 +123,7 @@ class Likelihood(Shown):
         vectors = self._vectors(theta)
         if not self.parameters:
             return self(vectors), vectors
-        evaluator = self._with_slopes
+        evaluator = self._dual
         found = evaluator.gradient(vectors, workers) if vectors.ndim == 2 else evaluator.one_gradient(vectors)
         if self.tally.failures and not self._warned:
             self._warn_once()

@@ -4,7 +4,6 @@ from typing import Any
 
 from .access import NEGATIVE_MOMENT, NO_STEADY_STATE, STEP_TOO_SMALL, TOO_MANY_STEPS, fail
 from .lanes import any_lane, larger, where
-from .plan import MAX_STEPS, MAX_STEPS_TO_SETTLE
 from .pointers import inlined
 
 # Steps in a row that are too short to move the clock. They can still carry a state through a sharp corner, and a deep
@@ -26,11 +25,12 @@ def count_step(plan: Any, work: Any, stepped: Any, is_settling: Any, worst: Any,
     undefined = where(stepped, larger(undefined + where(worst > UNDEFINED, 1.0, -0.1), 0.0), undefined)
     work[regions.steps_taken] = taken
     work[regions.undefined_steps] = undefined
-    if any_lane((stalled > 0.0) | (taken >= MAX_STEPS_TO_SETTLE) | (undefined > MAX_UNDEFINED_STEPS)):
+    is_long = taken >= plan.control.most_steps_to_settle
+    if any_lane((stalled > 0.0) | is_long | (undefined > MAX_UNDEFINED_STEPS)):
         most_stalled = where(work[regions.is_deep] > 0.0, MAX_STALLED_DEEP_STEPS, MAX_STALLED_STEPS)
         is_stuck = (stalled > most_stalled) | (undefined > MAX_UNDEFINED_STEPS) | ((stalled > 0.0) & ~(h > 1e-200))
-        fail(plan, work, stepped & is_settling & (is_stuck | (taken >= MAX_STEPS_TO_SETTLE)), NO_STEADY_STATE)
+        fail(plan, work, stepped & is_settling & (is_stuck | is_long), NO_STEADY_STATE)
         fail(plan, work, stepped & is_stuck, STEP_TOO_SMALL)
-        fail(plan, work, stepped & (taken >= MAX_STEPS), TOO_MANY_STEPS)
+        fail(plan, work, stepped & (taken >= plan.control.most_steps), TOO_MANY_STEPS)
     for index in range(plan.guarded_count):
         fail(plan, work, stepped & (y[plan.guarded[index]] < -10 * plan.tolerance), NEGATIVE_MOMENT)

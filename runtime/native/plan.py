@@ -64,6 +64,8 @@ class Control(NamedTuple):
     steps_worth_a_change: float  # explicit steps that cost as much as finishing with the implicit method
     explicit_test_interval: int  # steps between tests of whether to leave the method
     implicit_test_interval: int
+    most_steps: float
+    most_steps_to_settle: float
 
 
 class Plan(NamedTuple):
