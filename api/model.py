@@ -176,7 +176,7 @@ class Model(Specification, Shown):
         errors: "ErrorsAskedFor" = None,
         options: LikelihoodOptions,
     ) -> "Optimum":
-        """The highest likelihood within the priors' bounds, from many starts. `profile` names parameters, or is "all"."""
+        """The highest likelihood within the priors' bounds. `profile` names parameters, or is "all"."""
         from ..inference.fitting.optimizing import find_best_fit
         from .optimum import Optimum
 

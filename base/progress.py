@@ -8,6 +8,38 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 LOG_INTERVAL = 30.0  # seconds between lines, where there is no terminal to redraw
+NEWS_INTERVAL = 0.5  # seconds
+
+Say = Callable[[str], None]
+
+
+def _time_left(elapsed: float, share_done: float) -> datetime.timedelta:
+    return datetime.timedelta(seconds=round(elapsed * max(1 / share_done - 1, 0)))
+
+
+class Progress:
+    """Work in stages, counted in steps of about equal cost."""
+
+    def __init__(self, say: Say) -> None:
+        self._say = say
+        self.begin("starting")
+
+    def begin(self, stage: str, steps: int | None = None) -> None:
+        """With about the most steps that it may take, if that is known."""
+        self._stage = stage
+        self._steps = steps
+        self._done = 0
+        self._began = self._latest = time.monotonic()
+
+    def advance(self, steps: int) -> None:
+        now = time.monotonic()
+        if now > self._latest + NEWS_INTERVAL and self._done:
+            self._latest = now
+            if self._steps:
+                self._say(f"{self._stage}, up to {_time_left(now - self._began, self._done / self._steps)} left")
+            else:
+                self._say(self._stage)
+        self._done += steps
 
 
 def _is_interactive() -> bool:
@@ -41,7 +73,7 @@ class Reporter:
             yield lambda: bar.advance(task)
 
     @contextlib.contextmanager
-    def status(self, title: str) -> Iterator[Callable[[str], None]]:
+    def status(self, title: str) -> Iterator[Say]:
         """Gives a function to call with the latest news, for work whose size is not known."""
         if self.enabled and _is_interactive():
             from rich.console import Console
@@ -69,7 +101,7 @@ class Reporter:
             done += 1
             if time.monotonic() > latest + LOG_INTERVAL:
                 latest = time.monotonic()
-                left = datetime.timedelta(seconds=round((latest - began) * (total / done - 1)))
+                left = _time_left(latest - began, done / total)
                 self.say(f"{title}: {done:,} of {total:,}, {left} left")
 
         return advance

@@ -20,11 +20,10 @@ BATCH = 64
 TARGETS = {"in a batch": (10, 3), "one call": (2, 0.7), "gradient": (5, 1), "first likelihood": (5, None)}
 MOST_SLOPES = 200  # parameters; beyond them the peer's gradient takes many minutes
 AS_GOOD = 1.92
-# The best ln L that was published, where it is not that of the nominal values (Grein et al. 2026). The nominal values of
-# the others are their authors' fits.
+# The best ln L that was published, where it is not that of the nominal values (Grein et al. 2026).
 BEST_KNOWN = {"Elowitz": 65.635, "Borghans": 132.008}
 BESIDE_FIDES = ("Boehm", "Crauste", "Fujita", "Raia", "Sneyd", "Zheng", "Elowitz")
-PEER_LIMITS = (60, 500)  # seconds; between them, it gets 20 times our time for a success
+PEER_LIMITS = (60, 500)  # seconds; between them, it gets 12 times our time for a success
 OWN_LIMIT = 120  # seconds of wall-clock time on all cores, for the other problems
 EVIDENCE_LIMITS = {"Boehm": 5, "Crauste": 600, "Sneyd": 600, "Raia": 600}
 # It has every part of the shared solver compiled.
@@ -76,25 +75,27 @@ class Amici:
     def __init__(self, path, folder):
         peer("amici")
         importer = peer("amici.importers.petab.v1")
-        self._simulate = peer("amici.sim.sundials.petab.v1").simulate_petab
+        simulate = peer("amici.sim.sundials.petab.v1").simulate_petab
         self.sundials = peer("amici.sim.sundials")
         began = time.perf_counter()
         self.problem = peer("petab.v1").Problem.from_yaml(path)
         self.model = importer.import_petab_problem(self.problem, output_dir=folder, verbose=False)
         self.solver = self.model.create_solver()
-        self.solve({})
+        self.solver.set_max_steps(1_000_000)
+        self.experiments = simulate(self.problem, amici_model=self.model, solver=self.solver)["edatas"]
         self.first_time = time.perf_counter() - began
 
-    def solve(self, parameters):
-        found = self._simulate(self.problem, amici_model=self.model, solver=self.solver, problem_parameters=parameters)
-        is_sound = all(result.status == 0 for result in found["rdatas"])
-        return sum(result.cpu_time_total for result in found["rdatas"]) / 1e3 if is_sound else np.nan, found["llh"]
-
     def seconds(self, *, with_gradient):
+        """The best of some solves of all its experiments at the nominal values. NaN if one fails."""
         self.solver.set_sensitivity_method(self.sundials.SensitivityMethod.forward)
         self.solver.set_sensitivity_order(getattr(self.sundials.SensitivityOrder, "first" if with_gradient else "none"))
-        first = self.solve({})[0]
-        return min([first, *(self.solve({})[0] for _ in range(4 if first < 1 else 0))])
+        trials = []
+        while len(trials) < 30 and sum(trials) < 1:
+            results = self.sundials.run_simulations(self.model, self.solver, self.experiments)
+            if any(result.status for result in results):
+                return np.nan
+            trials.append(sum(result.cpu_time_total for result in results) / 1e3)
+        return min(trials)
 
 
 def _own_times(path):
@@ -112,6 +113,7 @@ def _own_times(path):
 
 def speed():
     """The batch repeats the four vectors of `loglik.csv`."""
+    logging.disable(logging.INFO)  # the peer's debugging messages would cost it time
     ratios = []
     with tempfile.TemporaryDirectory() as folder:
         in_a_new_process(_warm, f"{folder}/shared")
@@ -144,6 +146,7 @@ def _loaded(name):
 def _fides(name, known, limit, folder):
     """With pyPESTO's defaults, one start after another. Gives the time, the starts and the successes."""
     peer("fides")
+    logging.disable(logging.INFO)
     optimize = peer("pypesto.optimize")
     importer = peer("pypesto.petab").PetabImporter.from_yaml(str(paths()[name]), output_folder=folder)
     problem = importer.create_problem()
@@ -167,11 +170,10 @@ def beside_fides(name):
     successes = [int(np.count_nonzero(run.log_likelihoods > known - AS_GOOD)) for run in runs]
     ours = seconds / max(sum(successes), 1)
     with tempfile.TemporaryDirectory() as folder:
-        total, starts, theirs = _fides(name, known, np.clip(20 * ours, *PEER_LIMITS), folder)
-    found = (
-        f"{np.count_nonzero(successes)} of 3 runs of {duration(seconds / 3)}, best {max(r.max_log_likelihood for r in runs) - known:+.2f}; "
-        f"the peer {theirs} of {starts} starts"
-    )
+        total, starts, theirs = _fides(name, known, np.clip(12 * ours, *PEER_LIMITS), folder)
+    gap = max(run.max_log_likelihood for run in runs) - known
+    found = f"{np.count_nonzero(successes)} of 3 runs of {duration(seconds / 3)}, best {gap:+.2f}; "
+    found += f"the peer {theirs} of {starts} starts"
     yield versus(
         f"A success on {name}", ours, "fides" if theirs else "fides, none in", total / max(theirs, 1), 10, found
     )

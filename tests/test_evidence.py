@@ -5,6 +5,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import sojourn
+from sojourn.base.progress import Progress
 from sojourn.inference.likelihood.target import Target
 from sojourn.inference.samplers.effort import BUDGETS, Effort
 from sojourn.inference.samplers.evidence import sample
@@ -27,7 +28,9 @@ def test_known_integrals(name, effort):
     def residuals(u):
         return np.column_stack([(u - 0.3) * 1e8 if name == "needle" else 0 * u, function(u)])
 
-    target = Target([Prior("uniform", (0.0, 1.0))] * size, function, residuals, residuals, (), lambda: 0)
+    target = Target(
+        [Prior("uniform", (0.0, 1.0))] * size, function, residuals, residuals, (), lambda: 0, None, Progress(print)
+    )
     found = sample(target, BUDGETS[effort], np.random.default_rng(1))
     assert abs(found.draws.log_evidence - wanted) < 4 * found.error + 1e-3 < 0.2
 

@@ -25,8 +25,13 @@ def evidence_warnings(evidence: Evidence) -> list[str]:
     notes = []
     if evidence.is_disputed:
         notes.append(
-            "Nested sampling and importance sampling do not agree on this posterior, even with more work. The error "
+            "The two methods do not agree on this posterior, even with more work. The error "
             "of ln Z covers both, and the intervals may miss a part."
+        )
+    elif not evidence.is_confirmed:
+        notes.append(
+            "This evidence is not confirmed: nested sampling could not follow the posterior, so it rests on annealing "
+            "from the best fits that were found. A region that was missed would raise it, and widen the intervals."
         )
     if evidence.draws.effective_size < FEW_DRAWS:
         notes.append(

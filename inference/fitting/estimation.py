@@ -11,6 +11,7 @@ import numpy as np
 from ...base.blas import one_blas_thread
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import SamplerOptions
+from ...base.progress import Say
 from ...base.seeds import checked_seed
 from ...runtime.priors import from_normal
 from ...simulation.solving import approximation_note
@@ -46,11 +47,11 @@ class _Sampled:
     methods: list[Estimate] = field(default_factory=list)
 
 
-def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort) -> Outcome:
+def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort, say: Say = lambda news: None) -> Outcome:
     """The random numbers come from the seed, the model's content and the effort, never from a place in a sweep."""
     seed = checked_seed(options.seed)
     random = np.random.default_rng([seed, int(likelihood.model.digest[:16], 16), list(Effort).index(effort)])
-    target = target_of(likelihood, options.workers)
+    target = target_of(likelihood, options.workers, say)
     with one_blas_thread():
         try:
             if options.sampler == "nuts" and target.dimensions:

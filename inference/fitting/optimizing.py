@@ -8,10 +8,11 @@ import numpy as np
 from ...base.blas import one_blas_thread
 from ...base.errors import SojournError, suggestion
 from ...base.options import OptimizerOptions
+from ...base.progress import Say
 from ...base.seeds import checked_seed
 from ..likelihood.ascent import Heights
 from ..likelihood.function import Likelihood
-from ..likelihood.multistart import REACHED, Maxima, Say, maximize, polished
+from ..likelihood.multistart import REACHED, Maxima, maximize, polished
 from ..likelihood.profiles import Profile, profiles
 from .estimation import explained
 

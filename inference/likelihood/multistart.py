@@ -4,11 +4,11 @@ A hop changes some parameters of one start's best point, and ascends again. It c
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.progress import Say
 from ...runtime.tally import Tally
 from .ascent import Heights, ascend
 from .box import Box, Landscape
@@ -33,8 +33,6 @@ MOST_ROUNDS = 60
 CHANGED_SHARES = (0.1, 0.6)  # of the parameters, in a hop
 JITTER = 0.2  # of a prior's width, in the box
 MIDDLE = (0.25, 0.75)  # of each prior; at the ends of wide ones most parameters have no effect, and no slope
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True, eq=False)

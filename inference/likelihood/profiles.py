@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...base.progress import Say
 from .ascent import Heights, ascend
 from .box import Landscape
-from .multistart import AS_GOOD, Maxima, Say
+from .multistart import AS_GOOD, Maxima
 
 FIRST_STRIDE = 0.003  # in the box
 LONGEST_STRIDE = 0.1  # where there is a bound to walk to
@@ -25,7 +26,7 @@ LEAST_GAIN = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Profile:
-    """The ends are those of the 95% interval. One is None if the data allow every value that way, as far as `values`."""
+    """An end of the 95% interval is None if the data allow the last of the values that way."""
 
     values: np.ndarray
     log_likelihood: np.ndarray

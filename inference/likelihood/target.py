@@ -1,6 +1,7 @@
 """A likelihood as samplers and climbs take it: as a function of z, in which the prior is a standard normal."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections import defaultdict
@@ -9,10 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...base.progress import Progress, Say
 from ...compiler import graph
 from ...compiler.network import Channel, Network
+from ...runtime.evaluator import Evaluator
 from ...runtime.priors import Prior, from_normal
 from .function import Likelihood
+from .multistart import maximize
 
 MAX_MIRRORS = 24
 COARSE_TOLERANCE = 1e-3  # for the search for modes
@@ -29,6 +33,8 @@ class Target:
     exact_residuals: RowFunction
     mirrors: tuple[tuple[int, ...], ...]  # permutations of z that may turn one mode into another
     calls: Callable[[], int]  # how many evaluations there have been
+    maxima: Callable[[np.random.Generator], np.ndarray]  # rows of parameters, from the optimiser
+    progress: Progress
 
     @property
     def dimensions(self) -> int:
@@ -48,16 +54,28 @@ def log_prior(z: np.ndarray) -> np.ndarray:
     return -0.5 * (np.einsum("...i,...i->...", z, z) + z.shape[-1] * math.log(2 * math.pi))
 
 
-def target_of(likelihood: Likelihood, workers: int | None) -> Target:
+def target_of(likelihood: Likelihood, workers: int | None, say: Say = lambda news: None) -> Target:
     priors = list(likelihood.model.priors.values())
     coarse = likelihood.loosened(COARSE_TOLERANCE, COARSE_SHIFT)
+    progress = Progress(say)
+
+    def evaluate(evaluator: Evaluator, parameters: np.ndarray, *, residuals: bool = True) -> np.ndarray:
+        progress.advance(len(parameters))
+        return evaluator(parameters, workers, residuals=residuals)
+
+    def maxima(random: np.random.Generator) -> np.ndarray:
+        found = maximize(likelihood, None, workers, random, say)
+        return found.landscape.box.parameters(found.found.x)
+
     return Target(
         priors=priors,
-        of_parameters=lambda parameters: likelihood.exact(parameters, workers)[:, 0],
-        coarse_residuals=lambda parameters: coarse(parameters, workers, residuals=True),
-        exact_residuals=lambda parameters: likelihood.exact(parameters, workers, residuals=True),
+        of_parameters=lambda parameters: evaluate(likelihood.exact, parameters, residuals=False)[:, 0],
+        coarse_residuals=functools.partial(evaluate, coarse),
+        exact_residuals=functools.partial(evaluate, likelihood.exact),
         mirrors=_mirrors(likelihood.model.layer().network, len(priors)),
         calls=lambda: likelihood.calls,
+        maxima=maxima,
+        progress=progress,
     )
 
 

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...base.errors import SojournError
+from ..likelihood.search import with_maxima
 from ..likelihood.target import Target
 from .adaptation import ImportanceRoute
-from .agreement import Agreement, compare
+from .agreement import METHOD as NESTED
+from .agreement import VAGUE, Agreement, are_apart, compare
+from .annealing import anneal
 from .draws import Estimate, NestedRun, Weighted
 from .effort import Budget
 from .integrand import Integrand, Peaks
 from .moves import ChainPlan
-from .nested import Exploration, explore
+from .nested import Exploration, expected_calls, explore
 
 NEARLY_NORMAL = 0.65  # an efficiency of Laplace's approximation
 SKEWED = 0.2  # the least that it has for a normal likelihood which the prior's bounds cut
@@ -25,6 +28,8 @@ CHAINS_FOR_A_DIMENSION = 8  # each half of the chains must show a shape
 DRAWS_FOR_A_CHAIN = 32  # effective ones, so that the two routes get like shares of the work
 WIDENING = 3.0  # of the proposal, as the start of a nested run on the peaks
 HARDER = 4  # a further attempt has so many times the moves, in all its chains
+UNCOVERABLE = 0.04  # an efficiency that a mixture does not recover from
+MOST_NESTED_BESIDE_ANNEALING = 500_000  # evaluations
 MOST_CHAINS = 2_048
 MOST_EVALUATIONS = 10_000_000  # no attempt starts that would take a fit beyond them
 
@@ -36,10 +41,12 @@ class Evidence:
     estimates: list[Estimate]  # each method's own
     run: NestedRun | None = None
     is_disputed: bool = False
+    is_confirmed: bool = True  # a nested run has had its say, or the posterior is too plain to need one
 
 
 def sample(target: Target, budget: Budget, random: np.random.Generator, known: Weighted | None = None) -> Evidence:
     """`known` are draws of another sampler, which the proposal learns from."""
+    target.progress.begin("seeking the modes")
     route = ImportanceRoute(target, budget.starts, random, known)
     if route.search.is_rugged:
         if route.weighing.is_good:  # the modes are apart, so the search can tell when it has them all
@@ -71,12 +78,16 @@ def _by_both_routes(target: Target, route: ImportanceRoute, budget: Budget, rand
     while True:
         began = target.calls()
         route.adapt()
+        if route.weighing.efficiency < UNCOVERABLE and route.search.modes:
+            return _by_annealing(target, route, chains, budget, random)
+        target.progress.begin("nested sampling", expected_calls(chains, route.weighing.covered))
         explorations = _explorations(target, route, chains, is_first, random)
         agreement = compare(route.weighing, explorations)
         needs_longer_chains = not agreement.holds or (agreement.is_vague and chains.may_stop_early)
         is_last = chains.count >= MOST_CHAINS or target.calls() + HARDER * (target.calls() - began) > MOST_EVALUATIONS
         # More draws also cover more.
         if is_last or (not needs_longer_chains and agreement.uncovered_share < 2 * UNCOVERED):
+            target.progress.begin("importance sampling")
             route.draw_afresh(max(budget.effective_size, DRAWS_FOR_A_CHAIN * chains.count))
             agreement = compare(route.weighing, explorations)
             if is_last or _is_settled(agreement, budget):
@@ -87,6 +98,33 @@ def _by_both_routes(target: Target, route: ImportanceRoute, budget: Budget, rand
         elif not is_first:  # the first fault may be the proposal's alone
             chains = dataclasses.replace(chains, count=HARDER * chains.count)
         is_first = False
+
+
+def _by_annealing(
+    target: Target, route: ImportanceRoute, chains: ChainPlan, budget: Budget, random: np.random.Generator
+) -> Evidence:
+    """Such posteriors hide their best modes well, so the optimiser seeks them first. A nested run adds what it finds.
+
+    An annealed evidence can be too low by any amount, but seldom too high. So only a higher one disputes it.
+    """
+    modes = with_maxima(target, route.search, random)
+    run = None
+    known = [route.weighing.covered]
+    opinions = []
+    if expected_calls(chains, route.weighing.covered) < MOST_NESTED_BESIDE_ANNEALING:
+        target.progress.begin("nested sampling", expected_calls(chains, route.weighing.covered))
+        whole = explore(Integrand(target), chains, random)
+        run = whole.run
+        known.append(whole.draws)
+        opinions.append(Estimate(NESTED, whole.draws.log_evidence, whole.error))
+    annealed = anneal(target, modes, known, budget.effective_size, random)
+    gaps = [
+        other.log_evidence - annealed.draws.log_evidence for other in opinions if are_apart(other, annealed.estimate)
+    ]
+    is_disputed = max(gaps, default=0) > 0
+    error = math.hypot(annealed.error, *gaps) if is_disputed else annealed.error
+    is_confirmed = bool(opinions) and not gaps and opinions[0].error < VAGUE
+    return Evidence(annealed.draws, error, [annealed.estimate, *opinions], run, is_disputed, is_confirmed)
 
 
 def _explorations(

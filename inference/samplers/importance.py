@@ -132,7 +132,14 @@ def missed(proposal: Mixture, points: Points, log_evidence: float, lightest: flo
     return weighty[weighty.log_posterior - proposal.log_density(weighty.z) > log_evidence + THIN]
 
 
-def improved(target: Target, proposal: Mixture, lessons: list[Weighted], random: np.random.Generator) -> Mixture:
+def improved(
+    target: Target,
+    proposal: Mixture,
+    lessons: list[Weighted],
+    random: np.random.Generator,
+    most_components: int = MOST_COMPONENTS,
+    fitted_draws: int = FITTED_DRAWS,
+) -> Mixture:
     """With new components where it is thin (Raftery and Bao 2010), and fitted to the draws.
 
     Each set of draws counts by its effective size.
@@ -141,11 +148,11 @@ def improved(target: Target, proposal: Mixture, lessons: list[Weighted], random:
     if not lessons:
         return proposal
     pooled = Weighted.joined([draws.scaled(math.log(draws.effective_size) - draws.log_evidence) for draws in lessons])
-    count = FITTED_DRAWS + DRAWS_FOR_A_SHAPE * target.dimensions * len(proposal)
+    count = fitted_draws + DRAWS_FOR_A_SHAPE * target.dimensions * len(proposal)
     chosen, repeats = np.unique(resample(pooled.weights, count, random), return_counts=True)
     draws = pooled[chosen]
     thin = _thin(_log_ratios(proposal, draws), repeats)
-    room = min(MOST_COMPONENTS - len(proposal), 2 + len(proposal))
+    room = min(most_components - len(proposal), 2 + len(proposal))
     if thin.size and room > 0:
         share = max(repeats[thin].sum() / count, LEAST_NEW_SHARE)
         seeds = thin[np.unique(resample(repeats[thin], math.ceil(room * math.sqrt(share)), random))]

@@ -1,7 +1,7 @@
 """A mixture of Student-t distributions, as a proposal, and its fit to weighted draws (Cappé et al. 2008)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -24,8 +24,8 @@ class Mixture:
         self.centres = centres
         self.factors = factors
         self.dimensions = centres.shape[1]
-        self._freedom = 5 + self.dimensions / 2  # heavy tails cost more draws in many dimensions
-        self._inverses = np.linalg.inv(factors)
+        self.freedom = 5 + self.dimensions / 2  # heavy tails cost more draws in many dimensions
+        self.inverses = np.linalg.inv(factors)
         self._log_volumes = np.linalg.slogdet(factors)[1]
 
     def __len__(self) -> int:
@@ -55,11 +55,11 @@ class Mixture:
             kept = np.isfinite(centres + np.log(slopes)).all(axis=1)
         return Mixture(coordinates, self.shares[kept], centres[kept], slopes[kept, :, None] * self.factors[kept])
 
-    def draw(self, count: int, random: np.random.Generator) -> Located:
+    def draw(self, count: int, random: np.random.Generator, prior_share: float = PRIOR_SHARE) -> Located:
         """Those that fall beyond a bound of the prior are left out."""
         x = random.standard_normal((count, self.dimensions))
-        stretch = np.sqrt(self._freedom / random.chisquare(self._freedom, count))[:, None]
-        edges = np.cumsum([0, *random.multinomial(count, [*self.shares * (1 - PRIOR_SHARE), PRIOR_SHARE])])
+        stretch = np.sqrt(self.freedom / random.chisquare(self.freedom, count))[:, None]
+        edges = np.cumsum([0, *random.multinomial(count, [*self.shares * (1 - prior_share), prior_share])])
         for centre, factor, first, end in zip(self.centres, self.factors, edges, edges[1:], strict=False):
             x[first:end] = centre + (x[first:end] * stretch[first:end]) @ factor.T
         x[edges[-2] :] = self.coordinates.of(x[edges[-2] :])[0]
@@ -73,16 +73,24 @@ class Mixture:
         return self.log_density_at(x, z, log_slopes.sum(axis=1))
 
     def log_density_at(self, x: np.ndarray, z: np.ndarray, log_stretch: np.ndarray) -> np.ndarray:
-        density = np.empty(len(x))
         with np.errstate(all="ignore"):
-            for block in self._blocks(len(density)):
-                parts = self._log_parts(self._whitened(x[block]))
-                top = parts.max(axis=0)
-                parts -= top
-                density[block] = top + np.log(np.exp(parts, out=parts).sum(axis=0))
+            density = np.concatenate([np.empty(0), *(total for total, _ in self._parts_in_blocks(x))])
             density += log_stretch + math.log(1 - PRIOR_SHARE)
             found = np.logaddexp(density, log_prior(z) + math.log(PRIOR_SHARE))
         return np.where(np.isfinite(log_stretch), found, -np.inf)  # a point with no place here is never drawn
+
+    def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log-density of the components together with respect to x, and each one's share as (draws, components)."""
+        totals, parts = zip(*self._parts_in_blocks(x), strict=True)
+        shares = np.hstack(parts)
+        return np.concatenate(totals), (shares / shares.sum(axis=0)).T
+
+    def _parts_in_blocks(self, x: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for block in self._blocks(len(x)):
+            parts = self._log_parts(self._whitened(x[block]))
+            top = parts.max(axis=0)
+            parts -= top
+            yield top + np.log(np.exp(parts, out=parts).sum(axis=0)), parts
 
     def _blocks(self, count: int) -> list[slice]:
         size = max(64, NUMBERS_IN_A_BLOCK // (len(self) * self.dimensions))
@@ -90,12 +98,12 @@ class Mixture:
 
     def _whitened(self, x: np.ndarray) -> np.ndarray:
         """As (components, dimensions, draws)."""
-        white = (self._inverses.reshape(-1, self.dimensions) @ x.T).reshape(len(self), self.dimensions, len(x))
-        white -= self._inverses @ self.centres[..., None]
+        white = (self.inverses.reshape(-1, self.dimensions) @ x.T).reshape(len(self), self.dimensions, len(x))
+        white -= self.inverses @ self.centres[..., None]
         return white
 
     def _log_parts(self, white: np.ndarray) -> np.ndarray:
-        nu = self._freedom
+        nu = self.freedom
         size = self.dimensions
         constant = math.lgamma((nu + size) / 2) - math.lgamma(nu / 2) - size / 2 * math.log(math.pi)
         parts = np.einsum("kdn,kdn->kn", white, white)

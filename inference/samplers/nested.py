@@ -60,6 +60,14 @@ def explore(integrand: Integrand, plan: ChainPlan, random: np.random.Generator) 
     return Exploration(run, integrand.of_target(draws), ancestors, error)
 
 
+def expected_calls(plan: ChainPlan, posterior: Weighted) -> int:
+    """Roughly. A run shrinks the prior by the information in the posterior, and then crosses that."""
+    possible = posterior.weights > 0
+    information = float(posterior.weights[possible] @ (posterior.log_likelihood[possible] - posterior.log_evidence))
+    rounds = (max(information, 0) - math.log(LEFT_INSIDE)) / math.log(STATES_OF_A_CHAIN)
+    return round(rounds * STATES_OF_A_CHAIN * plan.count * plan.moves)
+
+
 def _joined(parts: Iterable[Walkers]) -> Walkers:
     return Walkers(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -80,8 +80,8 @@ def fit_alone(commission: Commission[AnyModel], store: Store | None) -> tuple[An
             commission.reporter.say(f"{store.name} holds this fit already.")
             outcome = Outcome(entry.findings, store.draws(entry.key))
         else:
-            with commission.reporter.task(f"Fitting {member.model.name}"):
-                outcome = estimate(Likelihood(member.model, comparison), commission.options, Effort.THOROUGH)
+            with commission.reporter.status(f"Fitting {member.model.name}") as say:
+                outcome = estimate(Likelihood(member.model, comparison), commission.options, Effort.THOROUGH, say)
             entry = dataclasses.replace(
                 member, errors=comparison.errors.digest, findings=outcome.findings, has_all_draws=True
             )
