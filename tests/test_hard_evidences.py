@@ -136,6 +136,18 @@ def test_the_evidence_is_right_at_each_effort(case):
     assert [estimate.method for estimate in alone.methods] == ["importance sampling", "nested sampling"]
 
 
+def test_a_posterior_that_no_mixture_covers_is_annealed():
+    """The data fix only a sum of eight parameters, whose prior is that of Irwin and Hall."""
+    names = [f"k{index}" for index in range(8)]
+    priors = "".join(f"{name} ~ uniform(0, 1)\n" for name in names)
+    model = sojourn.parse(f"{priors}observe X ~ normal({' + '.join(names)}, 0.0001)")
+    wanted = stats.irwinhall(8).logpdf(3)
+    likelihood = model.likelihood(pd.DataFrame({"time": [0], "X": [3]}))
+    found = estimate(likelihood, SamplerOptions(seed=1), Effort.QUICK).findings
+    assert found.methods[0].method == "annealing"
+    assert found.log_evidence == pytest.approx(wanted, abs=0.1) and found.log_evidence_error < 0.05
+
+
 def test_the_interval_along_a_thin_ridge_is_whole():
     text, data, _ = thin_ridge()
     found = sojourn.parse(text).fit(data, seed=2).parameters["a"]

@@ -57,6 +57,10 @@ PRIORS = {
     Prior("beta", (2, 5)): stats.beta(2, 5),
     Prior("gamma", (3, 2)): stats.gamma(3, scale=0.5),
     Prior("exponential", (4,)): stats.expon(scale=0.25),
+    Prior("laplace", (1, 2)): stats.laplace(1, 2),
+    Prior("loglaplace", (1, 0.5)): stats.loglaplace(2, scale=np.e),
+    Prior("cauchy", (1, 2)): stats.cauchy(1, 2),
+    Prior("rayleigh", (2,)): stats.rayleigh(scale=2),
 }
 
 

@@ -69,6 +69,8 @@ def test_van_der_pol():
 NOISES = {
     "normal(X, s)": lambda x, s: stats.norm(x, s),
     "lognormal(log(X), s)": lambda x, s: stats.lognorm(s, scale=x),
+    "laplace(X, s)": lambda x, s: stats.laplace(x, s),
+    "loglaplace(log(X), s)": lambda x, s: stats.loglaplace(1 / s, scale=x),
     "student_t(3, X, s)": lambda x, s: stats.t(3, x, s),
     "poisson(s * X)": lambda x, s: stats.poisson(s * x),
     "negbinomial(X, s)": lambda x, s: stats.nbinom(s, s / (s + x)),
@@ -88,7 +90,7 @@ def test_noise_densities_gradients_and_draws(noise):
     loglik = model.likelihood(data, tolerance=1e-10)
     assert loglik(theta) == pytest.approx(exact(*theta), abs=1e-7)
     differences = [(exact(*theta + step) - exact(*theta - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
-    assert loglik.gradient(theta) == pytest.approx(differences, rel=1e-5)
+    assert loglik.gradient(theta) == pytest.approx(differences, rel=1e-5, abs=1e-8)
     draws = model.solve([0], {"x0": 20, "k": 0.3, "s": 0.8}, noise=True, runs=4000, seed=1)["X"]
     assert np.mean(draws <= 19) == pytest.approx(NOISES[noise](20, 0.8).cdf(19), abs=0.035)
 

@@ -149,3 +149,9 @@ def test_the_last_value_of_a_variable_and_a_table_that_adds_up(value, warns):
     assert any("n is the largest" in warning for warning in ranking.warnings) is warns
     shares = [float(word.removesuffix("%")) for word in ranking.marginal_table().rows[0][1].split() if "%" in word]
     assert sum(shares) == pytest.approx(100, abs=0.5)
+
+
+def test_true_counts_near_one_are_not_rejected():
+    model = sojourn.parse("rate ~ uniform(0, 9)\nobserve Y ~ poisson(rate)")
+    goodness = model.fit(pd.DataFrame({"time": 1, "Y": np.random.default_rng(0).poisson(1, 2000)}), seed=1).goodness
+    assert goodness.fits and goodness.chi_square == pytest.approx(2000, rel=0.1)

@@ -65,7 +65,7 @@ class _Walk:
         self.stride *= WANTED_RISE / max(rise, WANTED_RISE / 3)
         self.stride = min(self.stride, LONGEST_STRIDE if np.isfinite(bound) else FARTHEST)
         is_at_the_end = point[self.coordinate] == bound or -self.ahead(self.points[0]) > FARTHEST
-        self.is_over = is_at_the_end or _deviation(best, height) > LAST_DEVIATION
+        self.is_over = bool(is_at_the_end or _deviation(best, height) > LAST_DEVIATION)
         # Beyond a valley, another maximum may be as good.
         if self.is_over and self.others and self.ahead(self.others[-1][0]) > 0:
             point, height = self.others.pop()
@@ -92,7 +92,7 @@ def profiles(maxima: Maxima, coordinates: Sequence[int], say: Say) -> tuple[list
             news = f"profiles, {len(walks) - len(walking)} of {len(walks)} ends found"
             _stride(maxima.landscape, walking, heights[0], functools.partial(say, news))
     met = Heights(np.vstack([walk.points for walk in walks]), np.concatenate([walk.heights for walk in walks]))
-    highest = met.log_likelihood.argmax(keepdims=True)
+    highest = met.log_likelihood.argmax(axis=0, keepdims=True)
     best = float(met.log_likelihood.max())
     found = [_profile(maxima.landscape, down, up, best) for down, up in zip(walks[::2], walks[1::2], strict=True)]
     return found, Heights(met.x[highest], met.log_likelihood[highest])

@@ -36,7 +36,7 @@ class RowSettings:
         for record in self._records:
             for observable, values in zip(record.observables, record.values.T, strict=True):
                 for name in sorted(self._of_noise[observable].intersection(record.by_row)):
-                    for row in np.flatnonzero(np.isnan(record.by_row[name]) & ~np.isnan(values)):
+                    for row in np.flatnonzero(np.isnan(record.by_row[name]) & ~np.isnan(values)).tolist():
                         raise SojournError(
                             f"{record.origins.place(row)}, column '{name}': the cell is blank, but the reading of "
                             f"{observable} needs it."

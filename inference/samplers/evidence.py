@@ -117,7 +117,7 @@ def _by_annealing(
         run = whole.run
         known.append(whole.draws)
         opinions.append(Estimate(NESTED, whole.draws.log_evidence, whole.error))
-    annealed = anneal(target, modes, known, budget.effective_size, random)
+    annealed = anneal(target, modes, known, budget.effective_size // 2, random)
     gaps = [
         other.log_evidence - annealed.draws.log_evidence for other in opinions if are_apart(other, annealed.estimate)
     ]
