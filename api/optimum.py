@@ -11,6 +11,7 @@ from ..inference.fitting.optimizing import BestFit
 from ..inference.likelihood.function import Likelihood
 from ..inference.likelihood.multistart import AS_GOOD, REACHED
 from ..inference.likelihood.profiles import Profile
+from ..inference.observations.error_models import ErrorModel
 from ..simulation.solving import approximation_note
 
 if TYPE_CHECKING:
@@ -50,6 +51,11 @@ class Optimum(Shown):
     @property
     def bic(self) -> float:
         return len(self.best_fit) * math.log(self.likelihood.data_points) - 2 * self.max_log_likelihood
+
+    @property
+    def errors(self) -> ErrorModel:
+        """Pass it as `errors=` to make another model's ln L comparable with this one."""
+        return self.likelihood.comparison.errors
 
     @property
     def profiles(self) -> dict[str, Profile]:
@@ -106,6 +112,7 @@ class Optimum(Shown):
             "aic": self.aic,
             "bic": self.bic,
             "data_points": self.likelihood.data_points,
+            "errors_hash": self.errors.digest,
             "starts": len(self.log_likelihoods),
             "reached": self.reached(),
             "hops": self._found.hops,

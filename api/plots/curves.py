@@ -197,15 +197,18 @@ def bands(
 
 
 def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The data, and the bands over their span of time."""
+    """The data, and the bands over their span of time, from the latest start of any condition."""
     best = result.best
     observed = best.residuals()
-    start = best.model.layer().network.start
+    conditions = best.observations.conditions
+    start = max(
+        best.predictor.batch(best.best_vector[None], c.settings, c.time).layer.network.start for c in conditions
+    )
     is_steady = np.isinf(observed["time"])
     times = np.linspace(start, np.max(observed["time"][~is_steady].to_numpy(), initial=start), 101)
     if is_steady.any():
         times = np.append(np.unique(times), np.inf)
-    curve_count = len(best.observations.conditions) * len(best.model.observables)
+    curve_count = len(conditions) * len(best.model.observables)
     return observed, result.predict(times, draws=int(np.clip(MOST_DRAWN_CURVES // curve_count, *DRAWS_OF_BANDS)))
 
 

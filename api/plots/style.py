@@ -1,6 +1,7 @@
 """What all the plots share: colours, axes and labels."""
 
 import math
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 
@@ -17,6 +18,7 @@ FAINT = "#B8C0C8"
 SHADES = {95: 0.15, 75: 0.22, 50: 0.3}  # the opacity of each band
 PANEL = (3.9, 2.8)  # inches
 MOST_LABELS = 12
+TITLE_WIDTH = 48  # characters
 _colours: dict[str, str] = {}
 
 
@@ -42,7 +44,8 @@ def axes(ax: Axes | None, x: object = "", y: object = "", title: object = "") ->
     if ax is None:
         ax = grid(None, 1, 1, (6.0, 4.0))[0, 0]
     ax.set(xlabel=plain(x), ylabel=plain(y))
-    ax.set_title(plain(title), fontsize="medium")
+    lines = textwrap.wrap(str(title), TITLE_WIDTH, max_lines=3, placeholder=" …")
+    ax.set_title(plain("\n".join(lines)), fontsize="small" if len(lines) > 1 else "medium")
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
