@@ -1,6 +1,5 @@
 """The best fit that users hold."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from ..base.display import Card, Shown, Table, counted
 from ..inference.fitting.optimizing import BestFit
+from ..inference.fitting.summaries import aic, bic
 from ..inference.likelihood.function import Likelihood
 from ..inference.likelihood.multistart import AS_GOOD, REACHED
 from ..inference.likelihood.profiles import Profile
@@ -46,11 +46,11 @@ class Optimum(Shown):
 
     @property
     def aic(self) -> float:
-        return 2 * len(self.best_fit) - 2 * self.max_log_likelihood
+        return aic(len(self.best_fit), self.max_log_likelihood)
 
     @property
     def bic(self) -> float:
-        return len(self.best_fit) * math.log(self.likelihood.data_points) - 2 * self.max_log_likelihood
+        return bic(len(self.best_fit), self.likelihood.data_points, self.max_log_likelihood)
 
     @property
     def errors(self) -> ErrorModel:

@@ -11,6 +11,7 @@ from ..base.errors import SojournError, suggestion
 from ..base.export import write_csv
 from ..base.frames import beside
 from ..compiler.language.space import Choice, space_of
+from ..inference.samplers.annealing import METHOD as ANNEALING
 from ..inference.samplers.effort import Effort
 from ..inference.spaces.audit import Audit
 from ..inference.spaces.model_priors import Balance, ModelPrior, Weights, model_priors
@@ -216,7 +217,11 @@ class Selection(Averaging[Model], Shown):
             return "none: an earlier version's sampler made these fits. Run 'select' on this store to check them"
         if self.audit is None and efforts != {Effort.THOROUGH}:
             return "not done yet. Run the same command again"
-        return str(self.audit or Audit(len(self)))
+        text = str(self.audit or Audit(len(self)))
+        annealed = sum(estimate.method == ANNEALING for fit in self for estimate in fit.methods)
+        if annealed:
+            return f"{text}. But annealing gave {annealed:,} of them, and their warnings say if they are unconfirmed"
+        return text
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -105,7 +105,8 @@ def simulate(
     ssa_forms = [name for name, is_chosen in (("paths", paths), ("moments", moments)) if is_chosen]
     if is_petab(model):
         others = {"method": method not in (None, "ode"), "params": params, "concentrations": concentrations}
-        _simulate_petab(model, times, settings, given | dict.fromkeys([*ssa_forms, *filter(others.get, others)]), plot)
+        _check_for_petab([*given, *ssa_forms, *(name for name, value in others.items() if value)])
+        _simulate_petab(model, times, settings, given, plot)
         return
     if times is None:
         raise missing("--times")
@@ -131,16 +132,16 @@ def simulate(
     draw(plot, lambda figures: figures.simulation_figure(result))
 
 
+def _check_for_petab(given: list[str]) -> None:
+    for flag in (f"--{name.replace('_', '-')}" for name in given if name != "tolerance"):
+        raise SojournError(f"{flag} does not go with a PEtab problem. Write its model out with 'sojourn convert'.")
+
+
 def _simulate_petab(
     path: Path, times: str | None, settings: list[str] | None, options: dict[str, Any], plot: Path | None
 ) -> None:
     from ..petab_problem import load_petab
 
-    for name in sorted(options.keys() - {"tolerance"}):
-        flag = f"--{name.replace('_', '-')}"
-        raise SojournError(
-            f"{flag} does not go with a PEtab problem. Write its model as a file with 'sojourn convert'."
-        )
     when = None if times is None else flags.parse_times(times)
     values = flags.parse_numbers(flags.parse_pairs(settings, "--set"))
     problem = load_petab(path)

@@ -155,6 +155,8 @@ def _evidence(target: Target, options: SamplerOptions, effort: Effort, random: n
     budget = BUDGETS[effort]
     if options.draws:
         budget = dataclasses.replace(budget, effective_size=max(options.draws, BUDGETS[Effort.QUICK].effective_size))
+    if options.sampler == "nested":
+        budget = dataclasses.replace(budget, most_nested_beside_annealing=math.inf)
     if options.sampler != "dynesty":
         return sample(target, budget, random)
     run, opinion = run_dynesty(target, random)

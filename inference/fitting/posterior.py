@@ -1,7 +1,6 @@
 """A fitted model: its findings and draws, and the numbers that follow from them."""
 
 import functools
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -20,7 +19,7 @@ from ..observations.protocol import Observations
 from ..samplers.draws import Estimate
 from .outcome import Draws, Findings, Outcome
 from .prediction import Predictor
-from .summaries import ParameterSummary
+from .summaries import ParameterSummary, aic, bic
 from .verdict import judge
 
 if TYPE_CHECKING:
@@ -105,11 +104,11 @@ class Posterior(Generic[AnyModel]):
 
     @property
     def aic(self) -> float:
-        return 2 * len(self.parameters) - 2 * self.max_log_likelihood
+        return aic(len(self.parameters), self.max_log_likelihood)
 
     @property
     def bic(self) -> float:
-        return len(self.parameters) * math.log(self.findings.data_points) - 2 * self.max_log_likelihood
+        return bic(len(self.parameters), self.findings.data_points, self.max_log_likelihood)
 
     @property
     def errors(self) -> ErrorModel:

@@ -1,5 +1,6 @@
 """Summaries of weighted draws."""
 
+import math
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -42,3 +43,11 @@ def correlations(samples: np.ndarray, weights: np.ndarray) -> np.ndarray:
     covariance = (centred.T * weights) @ centred
     spread = np.sqrt(covariance.diagonal())
     return covariance / np.maximum(np.outer(spread, spread), 1e-300)
+
+
+def aic(parameters: int, max_log_likelihood: float) -> float:
+    return 2 * parameters - 2 * max_log_likelihood
+
+
+def bic(parameters: int, data_points: int, max_log_likelihood: float) -> float:
+    return parameters * math.log(data_points) - 2 * max_log_likelihood

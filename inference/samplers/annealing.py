@@ -12,6 +12,7 @@ import numpy as np
 
 from ..likelihood.modes import Points
 from ..likelihood.target import Target
+from .agreement import APART
 from .draws import Estimate, Weighted, log_sum_exp, resample
 from .importance import around_modes, improved, missed
 from .mixture import Mixture
@@ -59,7 +60,8 @@ def anneal(
         runs.append(_last_snapshot(lessons[-1]))
         found = _pooled(runs)
         is_settled = found.error < WANTED_ERROR and len(found.draws) >= least_draws
-        if target.calls() > end or len(runs) == MOST_RUNS or (len(runs) >= FEWEST_RUNS and is_settled):
+        is_spent = target.calls() > end and math.isfinite(found.error)
+        if is_spent or len(runs) == MOST_RUNS or (len(runs) >= FEWEST_RUNS and is_settled):
             return found
         target.progress.begin(f"annealing, ln Z = {found.draws.log_evidence:.1f} so far", end - target.calls())
         rivals = [draws for draws in known if draws.log_evidence > found.draws.log_evidence - 1]
@@ -122,14 +124,14 @@ def _rise(log_ratios: np.ndarray, most: float) -> float:
 
 
 def _pooled(runs: Sequence[Weighted]) -> Annealed:
-    """Of the later half. The error is from their scatter, and from their rise over the quarter before."""
+    """Of the later half. The error is from their scatter, and from their drift since the quarter before."""
     half = len(runs) // 2
     later = runs[half:]
     draws = Weighted.joined(later).scaled(-math.log(len(later)))
     if len(later) < 2 or not draws.effective_size:
         return Annealed(draws, math.inf)
-    evidences = np.exp([run.log_evidence - draws.log_evidence for run in runs])
-    scatter = evidences[half:].std(ddof=1) / math.sqrt(len(later))
-    with np.errstate(divide="ignore"):
-        rise = max(-float(np.log(evidences[half // 2 : half].mean())), 0.0)
-    return Annealed(draws, math.hypot(scatter, rise))
+    scatter = np.exp([run.log_evidence - draws.log_evidence for run in later]).std(ddof=1) / math.sqrt(len(later))
+    earlier = runs[half // 2 : half]
+    rise = draws.log_evidence - Weighted.joined(earlier).log_evidence + math.log(len(earlier))
+    # Any rise may be a discovery, but a fall counts only beyond chance.
+    return Annealed(draws, math.hypot(scatter, max(rise, -rise - APART * scatter, 0.0)))

@@ -16,6 +16,7 @@ class Budget:
     chains: int  # of the first nested run
     effective_size: int  # of the draws
     always_nests: bool
+    most_nested_beside_annealing: float = 500_000  # evaluations; a dearer run is left out
 
 
 BUDGETS = {

@@ -29,7 +29,6 @@ DRAWS_FOR_A_CHAIN = 32  # effective ones, so that the two routes get like shares
 WIDENING = 3.0  # of the proposal, as the start of a nested run on the peaks
 HARDER = 4  # a further attempt has so many times the moves, in all its chains
 UNCOVERABLE = 0.04  # an efficiency that a mixture does not recover from
-MOST_NESTED_BESIDE_ANNEALING = 500_000  # evaluations
 MOST_CHAINS = 2_048
 MOST_EVALUATIONS = 10_000_000  # no attempt starts that would take a fit beyond them
 
@@ -111,13 +110,15 @@ def _by_annealing(
     run = None
     known = [route.weighing.covered]
     opinions = []
-    if expected_calls(chains, route.weighing.covered) < MOST_NESTED_BESIDE_ANNEALING:
+    if expected_calls(chains, route.weighing.covered) < budget.most_nested_beside_annealing:
         target.progress.begin("nested sampling", expected_calls(chains, route.weighing.covered))
         whole = explore(Integrand(target), chains, random)
         run = whole.run
         known.append(whole.draws)
         opinions.append(Estimate(NESTED, whole.draws.log_evidence, whole.error))
     annealed = anneal(target, modes, known, budget.effective_size // 2, random)
+    if not annealed.draws.effective_size:
+        raise SojournError("The likelihood is zero at nearly every point around its modes.")
     gaps = [
         other.log_evidence - annealed.draws.log_evidence for other in opinions if are_apart(other, annealed.estimate)
     ]
