@@ -7,7 +7,8 @@ import yaml
 
 import sojourn
 
-MOST_SLOPES = 200
+# Lang's gradient takes half a minute. Isensee's fails at this vector, as the benchmarks say.
+UNCHECKED_GRADIENTS = ("Lang", "Isensee")
 
 
 def test_the_suite(reference):
@@ -40,7 +41,7 @@ def test_published_problems_and_their_gradients(reference, part):
         table = pd.read_csv(path.with_name("loglik.csv"))
         vectors = table[list(loglik.parameters)].to_numpy()
         assert loglik(vectors) == pytest.approx(table["loglik"], abs=0.05), path
-        if len(loglik.parameters) <= MOST_SLOPES:
+        if not path.name.startswith(UNCHECKED_GRADIENTS):
             steps = 1e-5 * vectors[1] * np.random.default_rng(0).standard_normal((2, len(vectors[1])))
             tight = problem.model.likelihood(data, tolerance=1e-11)
             differences = (tight(vectors[1] + steps) - tight(vectors[1] - steps)) / 2

@@ -9,6 +9,7 @@ from sojourn.compiler.equations.deterministic import rate_equations
 from sojourn.compiler.equations.moments import all_statistics, moment_equations
 from sojourn.runtime import parts
 from sojourn.runtime.layout import address, aligned_rows
+from sojourn.runtime.native.plan import MAX_STEPS
 from sojourn.runtime.native.workspace import solver_workspace
 from sojourn.runtime.schedule import Schedule, Timeline
 from sojourn.runtime.solver import _Driver
@@ -21,7 +22,7 @@ def error_with(steps, times, *, implicit):
     """The driver sets the workspace up. Then the stepper alone runs again, with its longest step set."""
     layer = sojourn.parse(MODEL).layer()
     program = assemble(layer.network, rate_equations(layer), [layer.network.observables["X"]], 0)
-    driver = _Driver(Schedule.of([Timeline(program, times)]), None, 1e-2, 1, stiff=True)
+    driver = _Driver(Schedule.of([Timeline(program, times)]), None, 1e-2, MAX_STEPS, 1, stiff=True)
     driver.run(np.empty((1, 0)), np.empty((1, len(times))), np.empty(1, np.int32))
     (work, place), regions = driver._memory.workspace, solver_workspace(driver.sizes)[1]
     work[[regions.now, regions.state, regions.is_stiff]] = np.array([[0], [1], [implicit]])
