@@ -71,3 +71,11 @@ def test_the_verdict_sees_a_trend_in_one():
     data = pd.DataFrame({"time": 0, "dose": doses, "y": np.random.default_rng(0).normal(doses / (2 + doses), 0.02)})
     model = sojourn.parse("dose = 1\na ~ uniform(0, 1)\ns ~ uniform(0, 1)\nobserve y ~ normal(a * dose, s)")
     assert "the residuals of y have a trend in dose" in model.fit(data, seed=1).goodness.causes
+
+
+def test_a_column_may_be_blank_in_all_the_conditions_that_share_a_program():
+    model = sojourn.parse(f"{MODEL.text}\nfirst = 0\nstart at first")
+    frame = table().assign(first=0.0)
+    frame.loc[:9, ["y", "gain", "error", "first"]] = [np.nan, np.nan, np.nan, -1.0]
+    wanted = exact(frame.assign(time=frame["time"] - frame["first"]), 0.5)
+    assert model.likelihood(frame)([0.5]) == pytest.approx(wanted, rel=1e-6)

@@ -43,11 +43,11 @@ def shared_layers(
         shaping = tuple(value for name, value in condition.settings.items() if name in model.definition.structural)
         groups[need, condition.parameters, shaping].append(index)
     for (_, names, _), members in groups.items():
-        settings = dict(by_row(members))
         for name in names:
             if name in inputs.values:
                 raise SojournError(f"Both the data and the table of parameters set '{name}'. Remove one column.")
-            if name not in settings:
-                settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
+        settings = dict(by_row(members))
+        for name in conditions[members[0]].settings:
+            settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
         added = inputs.added if members[0] == 0 else ()
         yield SharedLayer(model.layer({**settings, **inputs.values}), members, added)
