@@ -7,8 +7,7 @@ import yaml
 
 import sojourn
 
-# Lang's gradient takes half a minute. Isensee's fails at this vector, as the benchmarks say.
-UNCHECKED_GRADIENTS = ("Lang", "Isensee")
+UNCHECKED_GRADIENT = "Lang"  # it takes half a minute
 
 
 def test_the_suite(reference):
@@ -41,7 +40,7 @@ def test_published_problems_and_their_gradients(reference, part):
         table = pd.read_csv(path.with_name("loglik.csv"))
         vectors = table[list(loglik.parameters)].to_numpy()
         assert loglik(vectors) == pytest.approx(table["loglik"], abs=0.05), path
-        if not path.name.startswith(UNCHECKED_GRADIENTS):
+        if not path.name.startswith(UNCHECKED_GRADIENT):
             steps = 1e-5 * vectors[1] * np.random.default_rng(0).standard_normal((2, len(vectors[1])))
             tight = problem.model.likelihood(data, tolerance=1e-11)
             differences = (tight(vectors[1] + steps) - tight(vectors[1] - steps)) / 2

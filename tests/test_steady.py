@@ -106,3 +106,14 @@ def test_files_with_steady_readings_are_fitted_stored_and_drawn(tmp_path, noise)
 def test_runs_that_cannot_be_known_to_be_steady_are_refused(lines, times, named):
     with pytest.raises(sojourn.SojournError, match=named):
         sojourn.parse(f"species X = 1\n0 -> X @ 1\n{lines}").simulate(times)
+
+
+def test_a_parameter_that_cancels_at_the_steady_state_has_a_gradient():
+    model = sojourn.parse(
+        "species X = 1, Y = 2, I = 0\nK ~ loguniform(1e-9, 1e6)\nstart steady\n0 -> X @ 0.7\nX <-> Y @ 3, 0.1\n"
+        "X -> 0 @ propensity(7.3 * K * X * Y / (I + K))\nY -> 0 @ propensity(0.3 * K * Y / (I + K))\nat 0: I = K\n"
+        "observe X ~ normal(X, 1)"
+    )
+    loglik = model.likelihood(pd.DataFrame({"time": [0, 2], "X": 1}))
+    constants = np.geomspace(1e-9, 1e6, 400)[:, None]
+    assert abs(loglik.gradient(constants) * constants).max() < 1e-9  # the inhibitor halves both rates at any K

@@ -12,7 +12,7 @@ from ..tapes import END_REGISTER, FIRST_DATUM_REGISTER, RESOLUTION_REGISTER, TIM
 from .access import INVALID, NOT_FINITE, OK, UNSOLVED, fail, plan_at, run_tape
 from .dense import sample_now
 from .floors import UNSEEN
-from .lanes import any_lane, larger, splat, where
+from .lanes import any_lane, splat, where
 from .plan import HORIZON
 from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, spliced, view_as
 from .scoring import log_likelihood, score_at
@@ -101,10 +101,10 @@ def set_up(plan: Any, work: Any, is_deep: float) -> None:
         for value in range(sizes.states // sizes.width):
             work[regions.histories + value] = UNSEEN
         work[regions.least_amount] = math.inf
-        size = splat(0.0)
-        for row in range(0, sizes.inputs * (sizes.width - 1), 2):
-            size += abs(inputs[row] * inputs[row + 1])
-        work[regions.slope_unit] = 1.0 / larger(size, 1.0)
+    size = splat(0.0)
+    for row in range(0, sizes.inputs * (sizes.width - 1), 2):
+        size += abs(inputs[row] * inputs[row + 1])
+    work[regions.parameter_size] = size
 
 
 @inlined

@@ -42,6 +42,7 @@ def update_floors(plan: Any, work: Any, y: Any, lanes: Any) -> None:
     regions = plan.regions
     width = plan.sizes.width
     is_deep = work[regions.is_deep] > 0.0
+    slope_unit = 1.0 / larger(work[regions.parameter_size], 1.0)
     for value in range(plan.sizes.states // width):
         threshold = work[regions.thresholds + value]
         history = work[regions.histories + value]
@@ -50,7 +51,7 @@ def update_floors(plan: Any, work: Any, y: Any, lanes: Any) -> None:
         floors = at(work, regions.floors + value * width)
         floors[0] = where(lanes, floor, floors[0])
         if width == 2:
-            floors[1] = where(lanes, work[regions.slope_unit] * (floor + SLOPE_SHARE * abs(y[2 * value])), floors[1])
+            floors[1] = where(lanes, slope_unit * (floor + SLOPE_SHARE * abs(y[2 * value])), floors[1])
 
 
 @inlined

@@ -14,17 +14,23 @@ NOISE = 1e-14  # of a slope, as a share of its terms, and as the error estimate 
 # A state is steady when changes of this share of each value could cancel every slope. No unit of time enters, so a slow
 # drift is seen.
 STEADY_SHARE = 1e-12
+LEAST_PARAMETER = 1e-6  # one that is nearer to zero says nothing of the size of a sensitivity to it
 
 
 @inlined
 def effect_on_slopes(plan: Any, work: Any, y: Any, share: float, tolerance: float) -> Any:
-    """How much each slope can change when each state changes by a share, or wholly if it is within tolerance."""
+    """How much each slope can change when each state changes by a share, or wholly if it is within tolerance.
+
+    A sensitivity may be the rounding of terms that cancel, so its size is at least that which its value suggests.
+    """
     elimination = elimination_at(plan.elimination)
     changes = at(work, plan.regions.probe)
     effects = at(work, plan.regions.probe_slope)
     for i in range(plan.sizes.states):
         changes[i] = abs(y[i]) * where(abs(y[i]) < tolerance * floor_of(plan, work, i), 2.0, share)
         effects[i] = 0.0
+    for i in range(1, plan.sizes.states * (plan.sizes.width - 1), 2):
+        changes[i] += share * abs(y[i - 1]) / larger(work[plan.regions.parameter_size], LEAST_PARAMETER)
     for index in range(elimination.entry_count):
         entry = at(elimination.entries, 3 * index)
         effects[entry[1]] += abs(work[plan.regions.matrix + entry[0]]) * changes[entry[2]]

@@ -93,7 +93,7 @@ class SolverRegions(NamedTuple):
     histories: int  # for each value, how it has stood to its threshold
     has_fallen: int  # whether any value is far below its threshold
     least_amount: int
-    slope_unit: int
+    parameter_size: int  # of the one that a slope is along
     probe: int  # a state off the path
     probe_slope: int
     doubts: int  # for each value
@@ -148,7 +148,7 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         histories=space.reserve(values),
         has_fallen=space.reserve(1),
         least_amount=space.reserve(1),
-        slope_unit=space.reserve(1),
+        parameter_size=space.reserve(1),
         probe=space.reserve(sizes.states),
         probe_slope=space.reserve(sizes.states),
         doubts=space.reserve(values),
