@@ -1,7 +1,7 @@
 """What follows from the draws of one fit, or of several weighted by their probabilities."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.display import Card, Shown, Table
-from ..base.errors import SojournError
+from ..base.errors import SojournError, check_choice
 from ..base.seeds import checked_seed
 from ..inference.fitting.posterior import AnyModel, Posterior
 from ..inference.fitting.prediction import band_frame, bands
@@ -87,7 +87,8 @@ class Averaging(Generic[AnyModel]):
     ) -> "pd.DataFrame":
         """The 50, 75 and 95% bands of the curve and of a new measurement, for each condition of the data.
 
-        `params` sets parameters for a new condition. With `prior`, parameters come from their priors.
+        `params` sets parameters for a new condition, or picks a group: {"mouse": "m3"}, or {"mouse": "new"}.
+        With `prior`, parameters come from their priors.
         """
         random = self.random(seed)
         shares = self.shares(draws, random, prior=prior)
@@ -120,22 +121,36 @@ class Averaging(Generic[AnyModel]):
         return Average(np.array(found, float), len(found) / draws)
 
     def rates(self, *, draws: int = 5 * DRAWS, seed: int | None = None) -> "pd.DataFrame":
-        """Each estimated parameter among the models that have it, and the probability of those models."""
+        """Each parameter and report among the models that have it, and the probability of those models."""
         import pandas as pd
 
         pooled = defaultdict(list)
         for fit, thetas in self.shares(draws, self.random(seed)):
-            for name, values in zip(fit.parameters, thetas.T, strict=True):
+            for name, values in fit.columns(thetas).items():
                 pooled[name].append(values)
         joined = {name: np.concatenate(parts) for name, parts in pooled.items()}
         rows = {name: {"probability": len(v) / draws, "sd": v.std(), **bands(v)} for name, v in joined.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")
 
     def waiting_density(
-        self, name: str, times: ArrayLike, *, draws: int = 400, seed: int | None = None
+        self,
+        name: str,
+        times: ArrayLike,
+        *,
+        groups: Mapping[str, str] | None = None,
+        draws: int = 400,
+        seed: int | None = None,
     ) -> "pd.DataFrame":
-        """Bands of the density of a species' or a channel's waiting time, among the models that have it."""
+        """Bands of the density of a species' or a channel's waiting time, among the models that have it.
+
+        Where it differs between groups, `groups` picks one, as in {"genotype": "KO"}. The default is the first.
+        """
         from ..simulation.waits import Waits
+
+        for column, label in (groups or {}).items():
+            data = self.best.comparison.data
+            check_choice(column, data.columns, "column of groups")
+            check_choice(label, data.labels(column), column)
 
         def densities(model: Specification, params: dict[str, np.ndarray]) -> Any:
             waits = Waits(model.layer())
@@ -143,7 +158,10 @@ class Averaging(Generic[AnyModel]):
                 return None
             if not params:
                 return waits[name].pdf(times)
-            return [wait.pdf(times) for wait in waits.each(name, np.column_stack(list(params.values())))]
+            return [
+                wait.pdf(times)
+                for wait in waits.each(name, np.column_stack(list(model.of_groups(params, groups).values())))
+            ]
 
         average = self.average(densities, draws=draws, vectorized=True, seed=seed)
         frame = average.to_frame().assign(probability=average.probability)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,15 +11,19 @@ from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError, require_extra
 from ..inference.fitting.posterior import AnyModel, Posterior
 from ..inference.fitting.summaries import ParameterSummary, correlations
+from ..inference.likelihood.blocks import blocks_of
 from ..inference.observations.error_models import CalibratedErrors
 from ..inference.samplers.dynesty_sampler import as_results
-from ..runtime.priors import from_normal
+from ..runtime.priors import Prior
 from .averaging import Averaging
 
 if TYPE_CHECKING:
     import pandas as pd
 
 STRONG_CORRELATION = 0.7
+MOST_CORRELATIONS = 12  # that are shown
+PRIOR_DRAWS = 4_000
+_ARVIZ_DIMENSIONS = ("chain", "draw")
 
 
 class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
@@ -37,26 +41,42 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
 
         if count is None:
             count = round(1 / np.square(self.weights).sum())
-        return pd.DataFrame(self.vectors(count, self.random(seed), prior=prior), columns=list(self.parameters))
+        return pd.DataFrame(self.columns(self.vectors(count, self.random(seed), prior=prior)), range(count))
 
     def summary(self) -> "pd.DataFrame":
-        """A row for each parameter. `lower` and `upper` bound the equal-tailed 95% interval."""
+        """A row for each parameter and each report. `lower` and `upper` bound the equal-tailed 95% interval."""
         import pandas as pd
 
         rows = {}
-        for name, prior in self.model.priors.items():
-            summary = self.parameters[name]
-            prior_lower, prior_upper = prior.quantile([0.025, 0.975])
+        best = self.columns(self.best_vector[None])
+        for name, summary in (self.parameters | self.reports).items():
+            prior_lower, prior_upper = self._prior_intervals[name]
             rows[name] = {key: value for key, value in summary.items() if key != "hpd"} | {
                 "hpd_lower": summary["hpd"][0],
                 "hpd_upper": summary["hpd"][1],
-                "best_fit": self.best_fit[name],
-                "prior": str(prior),
-                "share_of_prior": (summary["upper"] - summary["lower"]) / (prior_upper - prior_lower),
+                "best_fit": float(best[name][0]),
+                "prior": self._prior_texts[name],
+                "share_of_prior": (summary["upper"] - summary["lower"]) / (prior_upper - prior_lower or math.nan),
                 "prior_lower": prior_lower,
                 "prior_upper": prior_upper,
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")
+
+    @functools.cached_property
+    def _prior_texts(self) -> dict[str, str]:
+        return {name: str(prior) for name, prior in self.model.priors.items()} | dict.fromkeys(self.reports, "derived")
+
+    @functools.cached_property
+    def _prior_intervals(self) -> dict[str, np.ndarray]:
+        """From draws, where a quantity has no prior of its own."""
+        ends = [0.025, 0.975]
+        intervals = {
+            name: prior.quantile(ends) for name, prior in self.model.priors.items() if isinstance(prior, Prior)
+        }
+        if len(intervals) == len(self._prior_texts):
+            return intervals
+        drawn = self.columns(self.vectors(PRIOR_DRAWS, self.random(), prior=True))
+        return {name: np.nanquantile(values, ends) for name, values in drawn.items()} | intervals
 
     def correlations(self) -> "pd.DataFrame":
         import pandas as pd
@@ -64,27 +84,43 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         return pd.DataFrame(correlations(self.samples, self.weights), list(self.parameters), list(self.parameters))
 
     def to_arviz(self) -> Any:
-        """The chains of NUTS, or equal-weight draws as one chain."""
+        """The chains of NUTS, or equal-weight draws as one chain. A parameter named `chain` or `draw` gets a `_`."""
         arviz = require_extra("arviz", "arviz", "to_arviz")
         diverging = self.read_draws().diverging
-        chains = self.draws().to_numpy()[None] if diverging is None else self.samples.reshape(*diverging.shape, -1)
-        priors = self.vectors(chains.shape[1], self.random(), prior=True)[None]
+        chains = 1 if diverging is None else len(diverging)
+        posterior = dict(self.draws().items()) if diverging is None else self.columns(self.samples)
+        count = len(next(iter(posterior.values()), ())) // chains
+        prior = self.columns(self.vectors(count, self.random(), prior=True))
         groups = {
-            group: {name: values[..., index] for index, name in enumerate(self.parameters)}
-            for group, values in (("posterior", chains), ("prior", priors))
+            group: {
+                _free_name(name, columns): np.reshape(np.asarray(values), (rows, -1))
+                for name, values in columns.items()
+            }
+            for group, columns, rows in (("posterior", posterior, chains), ("prior", prior, 1))
         }
         if diverging is not None:
             groups["sample_stats"] = {"diverging": diverging}
         return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
 
     def to_dynesty(self) -> Any:
-        """The nested run as a `dynesty.results.Results`. With the sampler "dynesty", it is dynesty's own."""
+        """The nested run as a `dynesty.results.Results`. With the sampler "dynesty", it is dynesty's own.
+
+        Parameters of groups that were integrated out are not in it.
+        """
         run = self.read_draws().nested_run
         if run is None:
             raise SojournError(
                 "This fit has no nested run. For one, fit the model on its own, with any sampler but NUTS."
             )
-        return as_results(run, functools.partial(from_normal, list(self.model.priors.values())))
+        blocks = blocks_of(self.model, self.observations.conditions)
+        sampled = slice(None) if blocks is None else blocks.shared
+
+        def parameters(z: np.ndarray) -> np.ndarray:
+            whole = np.zeros((len(z), len(self.parameters)))
+            whole[:, sampled] = z
+            return self.model.joint_prior.from_normal(whole)[:, sampled]
+
+        return as_results(run, parameters)
 
     def to_dict(self, *, in_full: bool = True) -> dict[str, Any]:
         """What `--json` prints."""
@@ -94,6 +130,7 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         facts["methods"] = [vars(estimate) for estimate in self.methods]
         facts["errors_hash"] = self.errors.digest
         if in_full:
+            facts["parameters"] = self.parameters | {name: {**s, "derived": True} for name, s in self.reports.items()}
             facts["evidence"] = self.evidence_text
             facts["correlations"] = correlations(self.samples, self.weights).tolist()
             facts["goodness_of_fit"] = self.goodness.to_dict()
@@ -112,13 +149,14 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         header = ["parameter", "prior", "mean", "sd", "95% interval", "95% HPD", "ESS"]
         if self.divergences is not None:
             header.append("R-hat")
-        rows = [[name, str(prior), *_cells(self.parameters[name])] for name, prior in self.model.priors.items()]
-        return Table(header, rows, left=2)
+        rows = [[name, self._prior_texts[name], *_cells(s)] for name, s in (self.parameters | self.reports).items()]
+        return Table(header, [[*row, ""][: len(header)] for row in rows], left=2)
 
     def card(self) -> Card:
         names = list(self.parameters)
         matrix = correlations(self.samples, self.weights)
-        strong = np.argwhere(abs(np.triu(matrix, 1)) > STRONG_CORRELATION)
+        pairs = np.argwhere(abs(np.triu(matrix, 1)) > STRONG_CORRELATION).tolist()
+        strong = sorted(sorted(pairs, key=lambda pair: -abs(matrix[*pair]))[:MOST_CORRELATIONS])
         effort = [f"{self.likelihood_calls:,} likelihood calls", f"{self.solver_failures:,} solver failures"]
         if self.divergences is not None:
             effort.append(f"{self.divergences:,} divergences")
@@ -135,9 +173,17 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         return Card(f"Fit of {self.name}", facts, [self.table()] if self.parameters else [], self.warnings)
 
 
+def _free_name(name: str, taken: Collection[str]) -> str:
+    free = name
+    while free in _ARVIZ_DIMENSIONS or (free != name and free in taken):
+        free += "_"
+    return free
+
+
 def _cells(summary: ParameterSummary) -> list[str]:
     """With enough digits to show the spread."""
-    digits = min(max(3, 2 + math.ceil(math.log10(abs(summary["mean"]) / (summary["sd"] or 1) + 1))), 12)
+    ratio = np.nan_to_num(abs(summary["mean"]) / (summary["sd"] or 1))
+    digits = min(max(3, 2 + math.ceil(math.log10(ratio + 1))), 12)
 
     def interval(lower: float, upper: float) -> str:
         return f"{lower:.{digits}g} to {upper:.{digits}g}"

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from ..base.files import shown
 from ..compiler.files import PathLike, read_source
-from ..compiler.language.diagnostics import Source
+from ..compiler.language.diagnostics import ModelError, Source
 from ..compiler.language.space import Choice, Member, space_of
 from .model import Model
 from .space import ModelSpace
@@ -20,6 +21,8 @@ def _member(stem: str, source: Source, member: Member) -> Model:
 def from_source(stem: str, source: Source, choices: Mapping[str, Choice] | None = None) -> Model:
     given = dict(choices or {})
     model = _member(stem, source, Member(space_of(source).definition(given), given, given))
+    for requirement in space_of(source).broken(given):
+        raise ModelError(requirement.span, "The chosen values do not meet this requirement.", "Choose others.")
     model.layer()  # finds what is wrong with its numbers
     return model
 
@@ -37,7 +40,7 @@ def load(path: PathLike, *, choices: Mapping[str, Choice] | None = None, concent
 
     With `concentrations`, an SBML model's species are observed as concentrations, not as amounts.
     """
-    return from_source(Path(path).stem, read_source(path, concentrations=concentrations), choices)
+    return from_source(Path(shown(path)).stem, read_source(path, concentrations=concentrations), choices)
 
 
 def parse(text: str, *, name: str = "model", choices: Mapping[str, Choice] | None = None) -> Model:
@@ -47,7 +50,7 @@ def parse(text: str, *, name: str = "model", choices: Mapping[str, Choice] | Non
 
 def load_space(*paths: PathLike) -> ModelSpace:
     """Every member of these files. A file without `vary` has one."""
-    return ModelSpace(_all(Path(path).stem, read_source(path)) for path in paths)
+    return ModelSpace(_all(Path(shown(path)).stem, read_source(path)) for path in paths)
 
 
 def parse_space(text: str, *, name: str = "model") -> ModelSpace:
@@ -65,4 +68,6 @@ def load_with(path: PathLike, settings: Mapping[str, str], *, concentrations: bo
     source = read_source(path, concentrations=concentrations)
     variables = space_of(source).variables
     choices = {name: choice(text) for name, text in settings.items() if name in variables}
-    return from_source(Path(path).stem, source, choices), {k: text for k, text in settings.items() if k not in choices}
+    return from_source(Path(shown(path)).stem, source, choices), {
+        k: text for k, text in settings.items() if k not in choices
+    }

@@ -132,13 +132,11 @@ class Model(Specification, Shown):
         self, data: "DataSource", params: Params = None, *, errors: "ErrorsAskedFor" = None, options: LikelihoodOptions
     ) -> "Likelihood":
         """The log-likelihood of the data, as a function of the estimated parameters."""
-        from ..inference.calibration.calibrate import with_settled_errors
+        from ..inference.calibration.calibrate import likelihood_of
         from ..inference.data import read_data
-        from ..inference.likelihood.function import Likelihood
         from ..inference.observations.comparison import Comparison
 
-        model = self.with_params(params)
-        return Likelihood(model, with_settled_errors(Comparison(read_data(data), options), errors, [model]))
+        return likelihood_of(self.with_params(params), Comparison(read_data(data), options), errors)
 
     @spread_options
     def fit(
@@ -181,8 +179,19 @@ class Model(Specification, Shown):
         from .optimum import Optimum
 
         with Reporter(progress).status(f"Optimizing {self.name}") as say:
-            likelihood = self.likelihood(data, params, errors=errors, **vars(options))
+            model = self.with_params(params)
+            medians = model.joint_prior.from_normal(np.zeros((1, len(model.parameters))))[0]
+            unread = {
+                name: medians[own.start]
+                for name, own in model.places.items()
+                if name in model.definition.only_in_priors
+            }
+            likelihood = model.likelihood(data, unread, errors=errors, **vars(options))
             return Optimum(likelihood, find_best_fit(likelihood, searching, say))
+
+    def prior_text(self, name: str) -> str:
+        column = self.definition.priors[name].column
+        return f"{self.layer().network.priors[name]}" + (f" by {column}" if column else "")
 
     def card(self) -> Card:
         layer = self.layer()
@@ -193,7 +202,7 @@ class Model(Specification, Shown):
             "channels": ", ".join(channel.name for channel in network.channels),
             "equations": ", ".join(f"{name}'" for name in self.definition.derivatives),
             "hidden states": f"{len(layer.owner):,}" if len(layer.owner) > len(self.species) else "",
-            "estimated": ", ".join(f"{name} ~ {prior}" for name, prior in self.priors.items()),
+            "estimated": ", ".join(f"{name} ~ {self.prior_text(name)}" for name in self.declared),
             "fixed": ", ".join(f"{name} = {graph.initially([network.quantities[name]])[0]:g}" for name in self.fixed),
         }
         return Card(f"Model {self.name}", facts)

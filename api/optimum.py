@@ -68,6 +68,11 @@ class Optimum(Shown):
     @property
     def warnings(self) -> list[str]:
         notes = []
+        definition = self.likelihood.model.definition
+        if definition.only_in_priors & definition.priors.keys():
+            notes.append(
+                "A best fit lets each group go its own way, and leaves out what only priors read. 'fit' estimates that."
+            )
         if self.reached(AS_GOOD) < FEW_STARTS:
             notes.append(
                 f"Only {counted(self.reached(AS_GOOD), 'start')} came near this fit, so there may be a better one. "

@@ -13,6 +13,7 @@ from ..base.errors import SojournError
 from ..base.files import refuse_a_database, replacing
 from ..base.options import SamplerOptions, changed_options
 from ..compiler.files import CONVERTED
+from ..inference.data.sources import file_and_sheet
 from ..inference.spaces.database import Location
 from ..inference.spaces.store import current_versions
 from ..templates import render
@@ -84,16 +85,29 @@ def _figures(result: Fit[Model] | Selection) -> Iterator[tuple[str, Figure, str]
     elif best.read_draws().nested_run:
         yield "sampler", figures.sampler_figure(best), "The evidence should level off near the reported value."
     if best.model.layer().network.channels:
-        yield "model", figures.model_figure(best.model, best.best_fit), "The model at its best fit."
+        yield (
+            "model",
+            figures.model_figure(best.model, best.model.of_groups(best.best_fit)),
+            "The model at its best fit.",
+        )
 
 
 def _command(best: Fit[Model], selection: Selection | None, files: list[str]) -> str:
     """The one that gives the same result again."""
     words = ["sojourn", "select" if selection else "fit", *(file.removesuffix(CONVERTED) for file in files)]
     sampling = SamplerOptions(seed=best.seed, sampler=best.sampler, draws=best.findings.draws)
+    tables = [file_and_sheet(s.source) for s in best.comparison.data.sheets if not s.source.endswith(CONVERTED)]
+    sheets = list({sheet for _, sheet in tables if sheet})
+    models = [fit.model for fit in selection or [best]]
+    shared_choices = {
+        name: value
+        for name, value in best.model.choices.items()
+        if all(model.choices.get(name) == value for model in models)
+    }
     given = {
-        "data": [sheet.source for sheet in best.comparison.data.sheets if not sheet.source.endswith(CONVERTED)],
-        "set": {**dict(best.model.overrides), **({} if selection else best.model.choices)},
+        "data": [file for file, _ in tables],
+        "sheet": sheets if len(sheets) == 1 else [],
+        "set": {name: value for model in models for name, value in model.overrides} | shared_choices,
         **changed_options(sampling),
         **changed_options(best.comparison.options),
         "errors": best.observations.description.errors_option or [],

@@ -178,11 +178,30 @@ class Selection(Averaging[Model], Shown):
         import pandas as pd
 
         shares = list(self.shares(count, self.random(seed)))
-        frame = pd.concat(
-            [pd.DataFrame(thetas, columns=[*fit.parameters]) for fit, thetas in shares], ignore_index=True
-        )
+        frame = pd.concat([pd.DataFrame(fit.columns(x), range(len(x))) for fit, x in shares], ignore_index=True)
         names = [fit.name for fit, thetas in shares for _ in thetas]
         return beside(pd.DataFrame({"model": names}), frame, "_parameter")
+
+    @functools.cached_property
+    def reports(self) -> dict[str, dict[str, float]]:
+        """Each quantity of a `report` line, averaged over the models that have it, as in `rates`."""
+        if not any(fit.model.definition.reports for fit in self.credible_set(1 - LEAST_SHOWN)):
+            return {}
+        parameters = {name for fit in self for name in fit.parameters}
+        return {str(name): row.to_dict() for name, row in self.rates().iterrows() if name not in parameters}
+
+    def report_table(self) -> Table:
+        rows = [
+            [
+                name,
+                f"{r['mean']:.4g}",
+                f"{r['sd']:.2g}",
+                f"{r['lower_95']:.4g} to {r['upper_95']:.4g}",
+                f"{r['probability']:.1%}",
+            ]
+            for name, r in self.reports.items()
+        ]
+        return Table(["averaged over models", "mean", "sd", "95% interval", "models that have it"], rows)
 
     @property
     def warnings(self) -> list[str]:
@@ -235,6 +254,7 @@ class Selection(Averaging[Model], Shown):
             "marginals": self.marginals,
             "marginal_errors": self.marginal_errors,
             "files": self.files,
+            "reports": self.reports,
             "model_prior": str(self.model_prior),
             "errors": best["errors"],
             "goodness_of_fit": best["goodness_of_fit"],
@@ -290,5 +310,5 @@ class Selection(Averaging[Model], Shown):
             "errors": self.best.observations.description.error_details,
             "model prior": str(self.model_prior),
         }
-        tables = [self.table(), self.marginal_table(), self.failure_table()]
+        tables = [self.table(), self.marginal_table(), self.report_table(), self.failure_table()]
         return Card(title, facts, [table for table in tables if table.rows], self.warnings)

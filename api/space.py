@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, overload
 
 from ..base.display import Card, Shown, counted
-from ..base.errors import SojournError
+from ..base.errors import SojournError, check_choice
+from ..base.spelling import as_known
 from ..compiler.language.space import MAX_MEMBERS, Choice
 from ..compiler.wiring import wiring
 from ..simulation.parameters import Params, check_settable
@@ -41,14 +42,22 @@ class ModelSpace(Sequence[Model], Shown):
 
     def where(self, **choices: Choice) -> "ModelSpace":
         """The members that make these choices."""
-        return ModelSpace(model for model in self if choices.items() <= model.choices.items())
+        chosen = ModelSpace(model for model in self if choices.items() <= model.choices.items())
+        if not chosen:
+            known = self.variables
+            for name, value in choices.items():
+                check_choice(name, known, "'vary' variable")
+                if value not in known[name]:
+                    raise SojournError(f"No member has {name} = {value}. It takes: {str(known[name])[1:-1]:.200}.")
+            raise SojournError(f"No member has {' and '.join(f'{name} = {value}' for name, value in choices.items())}.")
+        return chosen
 
     def with_params(self, params: Params) -> "ModelSpace":
         """With these values fixed in each member that has such a parameter."""
         given = dict(params or {})
         own = [
-            {k: v for k, v in given.items() if k in model.definition.fixed or k in model.definition.priors}
-            for model in self
+            {name: value for name, value in given.items() if as_known(name, known) in known}
+            for known in (model.definition.fixed.keys() | model.definition.priors.keys() for model in self)
         ]
         for name in given.keys() - {name for values in own for name in values}:
             check_settable(self[0].definition, name)

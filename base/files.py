@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -35,3 +36,8 @@ def replacing(path: Path) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def shown(path: str | os.PathLike[str]) -> str:
+    """A name in another encoding than the system's has characters that no store, page or plot can hold."""
+    return os.fsencode(path).decode(sys.getfilesystemencoding(), errors="replace")

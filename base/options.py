@@ -56,7 +56,7 @@ class WorkOptions:
 
     def __post_init__(self) -> None:
         checked_seed(self.seed)
-        worker_count(self.workers)
+        worker_count(1 if self.workers is None else self.workers)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,12 @@
 import contextlib
 import datetime
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-LOG_INTERVAL = 30.0  # seconds between lines, where there is no terminal to redraw
+LOG_INTERVAL = 8.0  # seconds between lines, where nothing is being redrawn
 NEWS_INTERVAL = 0.5  # seconds
 
 Say = Callable[[str], None]
@@ -42,6 +43,35 @@ class Progress:
         self._done += steps
 
 
+class _Heartbeat:
+    """One thread speaks for the innermost piece of work, so that no long step is silent."""
+
+    def __init__(self) -> None:
+        self._speakers: list[Callable[[], str]] = []
+
+    @contextlib.contextmanager
+    def __call__(self, news: Callable[[], str]) -> Iterator[None]:
+        """While the news is empty, nothing is said."""
+        ended = threading.Event()
+        self._speakers.append(news)
+        if len(self._speakers) == 1:
+            threading.Thread(target=self._beat, args=(ended,), daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+            self._speakers.remove(news)
+
+    def _beat(self, ended: threading.Event) -> None:
+        began = time.monotonic()
+        while not ended.wait(LOG_INTERVAL):
+            for text in filter(None, (news() for news in self._speakers[-1:])):
+                print(f"{text} ({time.monotonic() - began:,.0f} s so far)", file=sys.stderr, flush=True)
+
+
+heartbeat = _Heartbeat()
+
+
 def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
 
@@ -60,7 +90,8 @@ class Reporter:
     def task(self, title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
         """Gives a function to call as each of `total` items ends."""
         if not (self.enabled and _is_interactive()):
-            yield self._logger(title, total or 0)
+            with self._logged(title) as say:
+                yield _counter(total or 0, say)
             return
         from rich import progress
         from rich.console import Console
@@ -68,7 +99,7 @@ class Reporter:
         columns: list[Any] = [progress.TextColumn("{task.description}", markup=False), progress.BarColumn()]
         columns += [progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left"] if total else []
         bar = progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-        with bar:
+        with bar, heartbeat(str):
             task = bar.add_task(title, total=total)
             yield lambda: bar.advance(task)
 
@@ -79,29 +110,31 @@ class Reporter:
             from rich.console import Console
             from rich.text import Text
 
-            with Console(stderr=True).status(Text(title)) as status:
+            with Console(stderr=True).status(Text(title)) as status, heartbeat(str):
                 yield lambda news: status.update(Text(f"{title}: {news}"))
             return
-        latest = time.monotonic()
+        with self._logged(title) as say:
+            yield say
 
-        def log(news: str) -> None:
+    @contextlib.contextmanager
+    def _logged(self, title: str) -> Iterator[Say]:
+        latest = title
+
+        def say(news: str) -> None:
             nonlocal latest
-            if time.monotonic() > latest + LOG_INTERVAL:
-                latest = time.monotonic()
-                self.say(f"{title}: {news}")
+            latest = f"{title}: {news}"
 
-        yield log
+        with heartbeat(lambda: latest) if self.enabled else contextlib.nullcontext():
+            yield say
 
-    def _logger(self, title: str, total: int) -> Callable[[], None]:
-        began = latest = time.monotonic()
-        done = 0
 
-        def advance() -> None:
-            nonlocal done, latest
-            done += 1
-            if time.monotonic() > latest + LOG_INTERVAL:
-                latest = time.monotonic()
-                left = _time_left(latest - began, done / total)
-                self.say(f"{title}: {done:,} of {total:,}, {left} left")
+def _counter(total: int, say: Say) -> Callable[[], None]:
+    began = time.monotonic()
+    done = 0
 
-        return advance
+    def advance() -> None:
+        nonlocal done
+        done += 1
+        say(f"{done:,} of {total:,}, {_time_left(time.monotonic() - began, done / total)} left")
+
+    return advance

@@ -1,5 +1,6 @@
 """How many cores to use."""
 
+import functools
 import os
 
 from .errors import SojournError
@@ -8,7 +9,16 @@ from .errors import SojournError
 def worker_count(workers: int | None) -> int:
     """The number asked for, or every core that this process may use."""
     if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        granted = os.environ.get("SLURM_CPUS_PER_TASK", "")
+        return min(_cores(), max(int(granted), 1)) if granted.isdecimal() else _cores()
     if workers < 1:
         raise SojournError(f"The number of workers must be at least 1, not {workers}.")
     return workers
+
+
+@functools.cache
+def _cores() -> int:
+    """Within the process's affinity and its container's quota."""
+    import loky
+
+    return loky.cpu_count()

@@ -42,3 +42,18 @@ def bounds_without(law: Value, species: int) -> Interval:
         else:
             intervals[node] = (0.0, 0.0) if node is graph.state(species) else ANY_POSITIVE
     return interval(law)
+
+
+def range_of(value: Value, ranges: Mapping[Node, tuple[float, float]]) -> tuple[float, float] | None:
+    """Two numbers that bound a steady value, in every condition. None if it reads an input that has no range."""
+    intervals: dict[Value, Interval] = dict(ranges.items())
+    for node in graph.ordered([value], ranges.__contains__):
+        if node.op == "setting":
+            intervals[node] = float(node.detail.min()), float(node.detail.max())
+        elif node.arguments:
+            intervals[node] = OPERATIONS[node.op].bounds(
+                graph.apply, *(intervals.get(a, (a, a)) for a in node.arguments)
+            )
+        else:
+            return None
+    return intervals.get(value, (value, value))

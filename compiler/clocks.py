@@ -3,9 +3,11 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .graph import Value
+
+MAX_PHASES = 2_000
 
 Phases = dict[int, Value]
 
@@ -18,18 +20,30 @@ class Clock:
     entry: Phases  # probabilities
     moves: tuple[Phases, ...]  # for each phase, the rate to each other phase
     exits: Phases  # rates
-    is_erlang: bool = False
+    has_first_step: bool = False  # every wait starts in phase 0, and never returns there
+    # For a wait whose phases are not all its own steps: the mean time in each, as a share of a whole step.
+    dwell: Phases = field(default_factory=dict)
 
 
 def erlang(step_rate: Value, steps: int) -> Clock:
     moves = (*({phase + 1: step_rate} for phase in range(steps - 1)), {})
-    return Clock(steps, {0: 1.0}, moves, {steps - 1: step_rate}, is_erlang=True)
+    return Clock(steps, {0: 1.0}, moves, {steps - 1: step_rate}, has_first_step=True)
 
 
 def joint(choices: Sequence[Phases]) -> Iterator[tuple[tuple[int, ...], Value]]:
     """Each way to draw one phase from each of independent distributions, with its probability."""
     for draw in itertools.product(*(choice.items() for choice in choices)):
         yield tuple(phase for phase, _ in draw), math.prod((chance for _, chance in draw), start=1.0)
+
+
+def joint_dwell(clocks: Sequence[Clock], index: dict[tuple[int, ...], int]) -> Phases:
+    """For each combination of their phases."""
+    if not any(clock.dwell for clock in clocks):
+        return {}
+    return {
+        i: math.prod((clock.dwell.get(phase, 1.0) for clock, phase in zip(clocks, phases, strict=True)), start=1.0)
+        for phases, i in index.items()
+    }
 
 
 def replaced(phases: tuple[int, ...], position: int, phase: int) -> tuple[int, ...]:
@@ -61,4 +75,4 @@ def combine(clocks: Sequence[Clock], *, last: bool) -> Clock:
                 else:
                     exits[i] = exits.get(i, 0.0) + clock.exits[phase]
     entry = {index[phases]: chance for phases, chance in joint([clock.entry for clock in clocks])}
-    return Clock(len(index), entry, tuple(moves), exits)
+    return Clock(len(index), entry, tuple(moves), exits, dwell=joint_dwell(clocks, index))

@@ -1,9 +1,12 @@
 """Model text from files."""
 
+import io
+import json
 import os
 from pathlib import Path
 
 from ..base.errors import SojournError
+from ..base.files import shown
 from .language.diagnostics import Source
 from .sbml import to_text
 
@@ -18,15 +21,16 @@ def read_text(path: PathLike) -> str:
     try:
         if os.path.getsize(path) > MAX_BYTES:
             raise SojournError(f"{path}: a model file may hold at most {MAX_BYTES // 10**6} MB.")
-        # Bytes of another encoding are harmless in a comment, and an error with its place anywhere else.
-        return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        content = Path(path).read_bytes()
+        # A byte-order mark, or else UTF-8. Other bytes are harmless in a comment, and an error anywhere else.
+        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), errors="replace").read()
     except OSError as error:
         raise SojournError(f"{path!s:.200}: cannot read the model ({error.strerror}).") from None
 
 
 def convert(path: PathLike, *, concentrations: bool = False) -> str:
     """An SBML file as the text of a `.sj` file. With `concentrations`, those are what it observes."""
-    return to_text(read_text(path), str(path), concentrations=concentrations)
+    return to_text(read_text(path), shown(path), concentrations=concentrations)
 
 
 def is_petab(path: PathLike) -> bool:
@@ -40,7 +44,7 @@ def read_source(path: PathLike, *, concentrations: bool = False) -> Source:
             "'sojourn convert', or in Python use sojourn.load_petab."
         )
     if Path(path).suffix.lower() in SBML_SUFFIXES:
-        return Source(f"{path}{CONVERTED}", convert(path, concentrations=concentrations))
+        return Source(f"{shown(path)}{CONVERTED}", convert(path, concentrations=concentrations))
     if concentrations:
         raise SojournError(f"{path}: only SBML has compartments. For a concentration, write 'observe C = X / volume'.")
-    return Source(str(path), read_text(path))
+    return Source(shown(path), read_text(path))

@@ -78,14 +78,15 @@ def counters(layer: HiddenLayer) -> Counters:
 
 def _interaction(layer: HiddenLayer, of_state: dict[int, int], channel: Channel) -> _Draws:
     """One flow for each way to draw the consumed individuals from their stages, and to place the new ones."""
-    reactants, products = channel.reactants, channel.products
-    consumed = {s: count - products.get(s, 0) for s, count in reactants.items() if count > products.get(s, 0)}
-    new = {s: count - reactants.get(s, 0) for s, count in products.items() if count > reactants.get(s, 0)}
+    reactants = channel.reactants
     draws = _mass_action_draws if channel.propensity is None else _free_form_draws
-    for rate, factors, drawn in draws(layer, of_state, channel, consumed):
-        for born, chance in layer.births(new, channel):
-            born.subtract(drawn)
-            yield rate * chance, factors, born
+    for share, products in channel.outcomes:
+        consumed = {s: count - products.get(s, 0) for s, count in reactants.items() if count > products.get(s, 0)}
+        new = {s: count - reactants.get(s, 0) for s, count in products.items() if count > reactants.get(s, 0)}
+        for rate, factors, drawn in draws(layer, of_state, channel, consumed):
+            for born, chance in layer.births(new, channel):
+                born.subtract(drawn)
+                yield rate * (share * chance), factors, born
 
 
 def _mass_action_draws(layer: HiddenLayer, of_state: dict[int, int], channel: Channel, consumed: Counts) -> _Draws:

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import clocks
-from .clocks import Clock, Phases
+from . import clocks, graph
+from .clocks import MAX_PHASES, Clock, Phases
 from .graph import Value
-from .instantiation import MAX_PHASES
 from .language.diagnostics import ModelError
 from .network import Channel, Counts, Network
 
@@ -28,6 +27,7 @@ class Pool:
     states: range  # the first is the hub
     entry: Phases  # where a newborn goes, by state
     size: Value  # the initial mean
+    dwell: Phases  # by state, as in a clock
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ class _Stages:
     entry: Phases
     moves: list[tuple[int, int, Value, int]]  # source, target, rate, channel
     exits: list[tuple[int, Value, int, Phases | None]]  # source, rate, channel, where a source that lives on goes
+    dwell: Phases
 
 
 def hide(network: Network) -> HiddenLayer:
@@ -83,14 +84,19 @@ def hide(network: Network) -> HiddenLayer:
     pools = list[Pool]()
     for p, (name, timers) in enumerate(zip(names, leaving, strict=True)):
         races = p >= len(network.species) or name in network.definition.races
-        alone = len(timers) == 1 and not next(iter(timers.values())).is_erlang
-        stages.append((_racing if races or alone else _committing)(network, p, name, timers))
+        alone = len(timers) == 1 and not next(iter(timers.values())).has_first_step
+        stages.append((_racing if races or alone else _committing)(network, name, timers))
         first = pools[-1].states.stop if pools else 0
         entry = {first + phase: chance for phase, chance in stages[-1].entry.items()}
-        pools.append(Pool(name, range(first, first + len(stages[-1].labels)), entry, sizes[p]))
+        dwell = {first + phase: share for phase, share in stages[-1].dwell.items()}
+        pools.append(Pool(name, range(first, first + len(stages[-1].labels)), entry, sizes[p], dwell))
         if pools[-1].states.stop > MAX_STATES:
             span = network.channels[min(timers)].span if timers else network.definition.species[name].span
-            raise ModelError(span, f"The model needs more than {MAX_STATES:,} hidden states.", "Use fewer steps.")
+            raise ModelError(
+                span,
+                f"The model needs more than {MAX_STATES:,} hidden states.",
+                "Use fewer steps, or raise the least CVs.",
+            )
     jumps = []
     for p, local in enumerate(stages):
         for jump in _jumps(network, pools, p, local):
@@ -101,41 +107,44 @@ def hide(network: Network) -> HiddenLayer:
     return HiddenLayer(network, tuple(pools), owner, tuple(label for s in stages for label in s.labels), tuple(jumps))
 
 
-def _committing(network: Network, pool: int, name: str, timers: dict[int, Clock]) -> _Stages:
+def _committing(network: Network, name: str, timers: dict[int, Clock]) -> _Stages:
     """Channels share the hub, and compete in their first jump only."""
-    stages = _Stages([name], {0: 1.0}, [], [])
+    stages = _Stages([name], {0: 1.0}, [], [], {})
     for number, clock in timers.items():
         channel = network.channels[number]
-        if not clock.is_erlang:
+        if not clock.has_first_step:
             problem = f"This wait has no single first step in which to compete with the other channels of '{name}'."
             raise ModelError(channel.span, problem, f"Add the line 'race {name}', or make it the only channel.")
         path = [0, *range(len(stages.labels), len(stages.labels) + clock.size - 1)]
         stages.labels.extend(f"{name}[{channel.name}: {step}]" for step in range(1, clock.size))
-        rate = clock.exits[clock.size - 1]
-        stages.moves.extend((source, target, rate, number) for source, target in itertools.pairwise(path))
-        stages.exits.append((path[-1], rate, number, None))
+        for source, moves in zip(path, clock.moves, strict=True):
+            stages.moves.extend((source, path[target], rate, number) for target, rate in moves.items())
+        stages.exits.extend((path[phase], rate, number, None) for phase, rate in clock.exits.items())
+        for phase, share in clock.dwell.items():
+            stages.dwell[path[phase]] = graph.apply("min", share, stages.dwell.get(0, 1.0)) if phase == 0 else share
     return stages
 
 
-def _racing(network: Network, pool: int, name: str, timers: dict[int, Clock]) -> _Stages:
+def _racing(network: Network, name: str, timers: dict[int, Clock]) -> _Stages:
     """A state holds a phase for each channel."""
     size = math.prod(clock.size for clock in timers.values())
-    if size > MAX_PHASES:
-        problem = f"The race of '{name}' needs {size:,} states; the limit is {MAX_PHASES:,}."
-        raise ModelError(network.channels[max(timers)].span, problem, "Its channels' steps multiply, so use fewer.")
+    has_spreads = any(clock.dwell for clock in timers.values())  # most of whose stages lie idle
+    limit = MAX_STATES if has_spreads else MAX_PHASES
+    if size > limit:
+        problem = f"The race of '{name}' needs {size:,} states; the limit is {limit:,}."
+        remedy = "raise the least CVs: one of c takes about 1 / c² steps" if has_spreads else "use fewer"
+        raise ModelError(network.channels[max(timers)].span, problem, f"Its channels' steps multiply, so {remedy}.")
     index = {phases: i for i, phases in enumerate(itertools.product(*(range(c.size) for c in timers.values())))}
     labels = [f"{name}[{', '.join(map(str, phases))}]" if i else name for phases, i in index.items()]
     entry = {index[phases]: chance for phases, chance in clocks.joint([c.entry for c in timers.values()])}
-    stages = _Stages(labels, entry, [], [])
+    stages = _Stages(labels, entry, [], [], clocks.joint_dwell(list(timers.values()), index))
     for position, (number, clock) in enumerate(timers.items()):
-        channel = network.channels[number]
-        lives_on = not channel.reactants or channel.products.get(pool) == 1
         for phases, i in index.items():
             for target, rate in clock.moves[phases[position]].items():
                 stages.moves.append((i, index[clocks.replaced(phases, position, target)], rate, number))
             if phases[position] in clock.exits:
                 restart = {index[clocks.replaced(phases, position, first)]: p for first, p in clock.entry.items()}
-                stages.exits.append((i, clock.exits[phases[position]], number, restart if lives_on else None))
+                stages.exits.append((i, clock.exits[phases[position]], number, restart))
     return stages
 
 
@@ -145,12 +154,14 @@ def _jumps(network: Network, pools: Sequence[Pool], p: int, stages: _Stages) -> 
         yield Jump(first + source, rate, ((first + target, 1),), number, fires=False)
     for source, rate, number, restart in stages.exits:
         channel = network.channels[number]
-        newborns = {s: count for s, count in channel.products.items() if restart is None or s != p}
-        survivors = [({first + phase: 1}, chance) for phase, chance in restart.items()] if restart else [({}, 1.0)]
-        for (born, chance), (survivor, odds) in itertools.product(_births(pools, newborns, channel), survivors):
-            yield Jump(
-                first + source, rate * (chance * odds), tuple(sorted({**born, **survivor}.items())), number, True
-            )
+        for share, products in channel.outcomes:
+            survivors: list[tuple[Counts, Value]] = [({}, 1.0)]
+            if restart and (not channel.reactants or products.get(p) == 1):
+                survivors = [({first + phase: 1}, chance) for phase, chance in restart.items()]
+                products = {s: count for s, count in products.items() if s != p}
+            for (born, chance), (survivor, odds) in itertools.product(_births(pools, products, channel), survivors):
+                placed = tuple(sorted({**born, **survivor}.items()))
+                yield Jump(first + source, rate * (share * chance * odds), placed, number, fires=True)
 
 
 def _births(pools: Sequence[Pool], counts: Counts, channel: Channel) -> Iterator[tuple[Counter[int], Value]]:

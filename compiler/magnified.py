@@ -3,7 +3,7 @@
 from . import graph
 from .graph import STATEFUL, Node, Value
 from .network import Network
-from .noise import COUNTING
+from .noise import COUNTING, centre
 
 Group = frozenset[int]
 _KEEPS_ZERO = ("neg", "abs", "sqrt", "power", "species_power", "div")  # of its first argument
@@ -13,7 +13,7 @@ def magnified_groups(network: Network) -> tuple[tuple[int, ...], ...]:
     """Groups of species. When all of one group are tiny, an observable still needs their digits."""
     roots = [*network.observables.values(), *(a for noise in network.noises.values() for a in noise.arguments)]
     # The chance of a count takes the logarithm of its mean.
-    roots += [graph.log(noise.arguments[0]) for noise in network.noises.values() if noise.family in COUNTING]
+    roots += [graph.log(centre(noise)) for noise in network.noises.values() if noise.family in COUNTING]
     vanishes_with: dict[Value, list[Group]] = {}
     found: set[Group] = set()
     for node in graph.ordered(roots, lambda node: node.level < STATEFUL):

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..runtime.operations import ROUNDING
-from ..runtime.priors import Prior
+from ..runtime.priors import Prior, bounds_text, natural_support
 from .clocks import Clock
 from .graph import STEADY, Node, Value, evaluate, level
-from .language.checker import Definition
+from .language.definition import Definition
 from .language.diagnostics import ModelError, Span
 
 Counts = dict[int, int]  # by species
+Outcomes = tuple[tuple[Value, Counts], ...]  # each with its chance
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,34 @@ class Channel:
     name: str
     span: Span
     reactants: Counts
-    products: Counts
+    outcomes: Outcomes
     clock: Clock | None = None
     rate: Value | None = None
     propensity: Value | None = None
+
+    @property
+    def species(self) -> set[int]:
+        return {*self.reactants, *(s for _, products in self.outcomes for s in products)}
+
+
+@dataclass(frozen=True)
+class DependentPrior:
+    """A prior whose arguments read other parameters, or columns of the data."""
+
+    family: str
+    arguments: tuple[Value, ...]
+    truncation: tuple[float, float]
+    text: str
+
+    def __str__(self) -> str:
+        return self.text + bounds_text(self.truncation)
+
+    @property
+    def support(self) -> tuple[float, float]:
+        """Whatever its arguments are."""
+        ends = {"uniform": (-np.inf, np.inf), "loguniform": (0.0, np.inf)}.get(self.family, (1.0, 1.0))
+        lower, upper = natural_support(self.family, ends)
+        return max(lower, self.truncation[0]), min(upper, self.truncation[1])
 
 
 @dataclass(frozen=True)
@@ -74,6 +99,8 @@ class Network:
     species: tuple[str, ...]
     means: tuple[Value, ...]
     covariances: dict[tuple[int, int], Value]  # under both orders of each pair
+    initial_laws: dict[int, Noise]
+    founders: Outcomes  # empty unless one is drawn
     start: float
     starts_steady: bool
     channels: tuple[Channel, ...]
@@ -82,9 +109,14 @@ class Network:
     held: tuple[Node, ...]  # the parameters that events set
     observables: dict[str, Value]  # for a noisy one, the centre of its noise
     noises: dict[str, Noise]
-    priors: dict[str, Prior]
+    priors: dict[str, Prior | DependentPrior]
     quantities: dict[str, Value]  # parameters and named expressions
     checks: tuple[Check, ...]  # those that wait for inputs
+
+    @property
+    def drawn(self) -> set[int]:
+        """The species whose initial counts have a known law."""
+        return {*self.initial_laws, *(s for _, counts in self.founders for s in counts)}
 
     def enforce_checks(self, inputs: np.ndarray) -> None:
         """Raise the error of the first row of inputs that breaks a check."""

@@ -14,12 +14,18 @@ def placement(layer: HiddenLayer) -> list[Phases]:
     """For each pool, the probability of each of its states."""
     kind = layer.network.definition.placement
     if kind == "uniform":
-        return [dict.fromkeys(pool.states, 1 / len(pool.states)) for pool in layer.pools]
+        return [_uniform(pool) for pool in layer.pools]
     if kind == "stationary":
         return [
             _stationary(layer, pool) if len(pool.states) > 1 and pool.size != 0 else pool.entry for pool in layer.pools
         ]
     return [pool.entry for pool in layer.pools]
+
+
+def _uniform(pool: Pool) -> Phases:
+    weights = {state: pool.dwell.get(state, 1.0) for state in pool.states}
+    scale = 1.0 / total(weights.values())
+    return {state: weight * scale for state, weight in weights.items()}
 
 
 def _stationary(layer: HiddenLayer, pool: Pool) -> Phases:

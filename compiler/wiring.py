@@ -1,14 +1,15 @@
 """A model's topology: how its species are wired, whatever the names, rates and waiting times."""
 
-from .language.checker import Definition
+from .language.definition import Definition
 from .language.syntax import Call, Expression, Name, walk
 
 
 def wiring(definition: Definition) -> str:
     index = {name: position for position, name in enumerate(definition.species)}
     reactions = [
-        [sorted((index[name.text], count) for count, name in side) for side in (reaction.reactants, reaction.products)]
+        [sorted((index[name.text], count) for count, name in side) for side in (reaction.reactants, option.side)]
         for reaction in definition.reactions
+        for option in reaction.products
     ]
 
     def shape(node: Expression) -> str | int | None:

@@ -13,6 +13,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from ..base.errors import SojournError
+
 KERNELS_IN_THIS_PROCESS = 24
 KERNELS_FOR_A_HELPER = 100
 
@@ -30,6 +32,10 @@ _in_a_large_frame.__code__ = _in_a_large_frame.__code__.replace(co_stacksize=70_
 
 def object_code(build: Callable[[], Any]) -> bytes:
     """The entry point's name, a new line, and an object file. `build` must return Numba's compile result."""
+    import numba
+
+    if numba.config.DISABLE_JIT:
+        raise SojournError("NUMBA_DISABLE_JIT is set, and Sojourn cannot run without compiling. Unset it.")
     result = _in_a_large_frame(build)
     _, _, (object_file, _) = result.library.serialize_using_object_code()
     return result.fndesc.llvm_func_name.encode() + b"\n" + object_file
@@ -43,8 +49,12 @@ def row_type(dual: bool) -> Any:
 
 def _compile_here(source: str, dual: bool) -> bytes:
     namespace: dict[str, Any] = {"__name__": __name__}
-    exec(compile(source, "<sojourn kernel>", "exec"), namespace)
-    return object_code(lambda: namespace["build"](row_type(dual)))
+
+    def build() -> Any:
+        exec(compile(source, "<sojourn kernel>", "exec"), namespace)
+        return namespace["build"](row_type(dual))
+
+    return object_code(build)
 
 
 class _KernelCompiler:

@@ -27,7 +27,7 @@ class Term:
 class TermGroups:
     """Terms, gathered into groups that can share the lanes."""
 
-    def __init__(self, terms: Sequence[Term]) -> None:
+    def __init__(self, terms: Sequence[Term], *, keeps_totals: bool = False) -> None:
         members = defaultdict(list)
         for index, term in enumerate(terms):
             members[term.timeline.shape].append(index)
@@ -39,8 +39,10 @@ class TermGroups:
         self.groups = []
         for indexes in groups:
             schedule = Schedule.of([terms[index].timeline for index in indexes])
-            self.groups.append((schedule, Scores(schedule, [terms[index].score for index in indexes])))
-        owners = [np.full(terms[index].score.residual_count, index) for indexes in groups for index in indexes]
+            self.groups.append(
+                (schedule, Scores(schedule, [terms[index].score for index in indexes], keeps_totals=keeps_totals))
+            )
+        owners = [np.full(terms[i].score.residual_count + keeps_totals, i) for indexes in groups for i in indexes]
         # It takes residuals from the order of the groups back to that of the terms.
         self.residual_order = np.argsort(np.concatenate(owners), kind="stable")
 
@@ -85,6 +87,19 @@ class Evaluator:
             results[statuses > 0] = np.nan
             results[statuses > 0, -self._width] = failed
         return results
+
+    def by_term(self, inputs: np.ndarray, workers: int | None) -> np.ndarray:
+        """For terms that keep their totals: each one's residuals and total. A failure spoils only its own."""
+        parts, outcomes = zip(
+            *(solver.scores(inputs, workers, residuals=True) for solver in self._solvers), strict=True
+        )
+        self._tally.calls += len(inputs)
+        self._tally.record_failures(np.max(outcomes, axis=0))
+        return (
+            parts[0][:, :-1]
+            if len(parts) == 1
+            else np.hstack([part[:, :-1] for part in parts])[:, self._residual_order]
+        )
 
     def one(self, vector: np.ndarray) -> float:
         """The log-likelihood of one vector, with the least work in Python."""

@@ -26,6 +26,7 @@ PRIOR_ARGUMENTS: dict[str, tuple[str, ...]] = {
 }
 _POSITIVE = {"sd", "log_sd", "alpha", "beta", "shape", "rate", "scale", "log_scale"}
 _UNTRUNCATED = (-math.inf, math.inf)
+LEAST_MASS = 1e-290  # between the bounds
 
 Function = Callable[[Any], Any]
 
@@ -48,7 +49,7 @@ class _Tails:
         )
 
 
-def _symmetric(centre: float, scale: float, below: Function, from_below: Function) -> _Tails:
+def _symmetric(centre: Any, scale: Any, below: Function, from_below: Function) -> _Tails:
     """From the lower tail of the standard law."""
     return _Tails(
         lambda x: below((x - centre) / scale),
@@ -67,7 +68,7 @@ def _laplace_quantile(p: Any) -> Any:
     return np.copysign(np.log(2 * np.minimum(p, 1 - p)), p - 0.5)
 
 
-def _tails(family: str, a: float, b: float) -> _Tails:
+def _tails(family: str, a: Any, b: Any) -> _Tails:
     from scipy import special
 
     match family:
@@ -77,7 +78,7 @@ def _tails(family: str, a: float, b: float) -> _Tails:
                 lambda x: (x - a) / width, lambda x: (b - x) / width, lambda p: a + p * width, lambda p: b - p * width
             )
         case "loguniform":
-            return _tails("uniform", math.log(a), math.log(b)).of_logarithm()
+            return _tails("uniform", np.log(a), np.log(b)).of_logarithm()
         case "normal":
             return _symmetric(a, b, special.ndtr, special.ndtri)
         case "laplace":
@@ -128,69 +129,71 @@ def _normal_cdf(z: np.ndarray) -> np.ndarray:
     return ndtr(z)
 
 
+def natural_support(family: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    if family in ("uniform", "loguniform"):
+        return arguments
+    return _UNTRUNCATED if family in ("normal", "laplace", "cauchy") else (0.0, 1.0 if family == "beta" else math.inf)
+
+
+def must_be_positive(family: str, argument: str) -> bool:
+    return argument in _POSITIVE or family == "loguniform"
+
+
+def bounds_text(truncation: tuple[float, float]) -> str:
+    return "" if truncation == _UNTRUNCATED else f" in [{truncation[0]:g}, {truncation[1]:g}]"
+
+
 @dataclass(frozen=True)
-class Prior:
+class Law:
+    """A family with its arguments, which may be arrays."""
+
     family: str
-    arguments: tuple[float, ...]
+    arguments: tuple[Any, ...]
     truncation: tuple[float, float] = _UNTRUNCATED
 
-    def __post_init__(self) -> None:
-        for name, value in zip(PRIOR_ARGUMENTS[self.family], self.arguments, strict=True):
-            positive = name in _POSITIVE or self.family == "loguniform"
-            if not math.isfinite(value) or (positive and value <= 0):
-                rule = "positive and finite" if positive else "finite"
-                raise SojournError(f"The prior's {name} must be {rule}, not {value:g}.")
-        if not self.support[0] < self.support[1]:
-            raise SojournError("The prior's lower bound must be below its upper bound.")
-
-    def __str__(self) -> str:
-        lower, upper = self.truncation
-        bounds = f" in [{lower:g}, {upper:g}]" if math.isfinite(lower) or math.isfinite(upper) else ""
-        return f"{self.family}({', '.join(f'{value:g}' for value in self.arguments)}){bounds}"
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return Prior, (self.family, self.arguments, self.truncation)
+        return type(self), (self.family, self.arguments, self.truncation)
+
+    @property
+    def is_valid(self) -> np.ndarray:
+        valid = self.support[0] < self.support[1]
+        for name, value in zip(PRIOR_ARGUMENTS[self.family], self.arguments, strict=True):
+            valid = valid & np.isfinite(value) & (np.greater(value, 0) | (not must_be_positive(self.family, name)))
+        return valid
 
     @functools.cached_property
-    def support(self) -> tuple[float, float]:
-        natural = {
-            "uniform": self.arguments,
-            "loguniform": self.arguments,
-            "normal": _UNTRUNCATED,
-            "laplace": _UNTRUNCATED,
-            "cauchy": _UNTRUNCATED,
-            "beta": (0, 1),
-        }
-        lower, upper = natural.get(self.family, (0, math.inf))
-        return float(np.maximum(lower, self.truncation[0])), float(np.minimum(upper, self.truncation[1]))
+    def support(self) -> tuple[Any, Any]:
+        lower, upper = natural_support(self.family, self.arguments)
+        return np.maximum(lower, self.truncation[0]), np.minimum(upper, self.truncation[1])
 
     @functools.cached_property
-    def _truncated(self) -> tuple[_Tails, float, float, float]:
+    def _truncated(self) -> tuple[_Tails, Any, Any, Any]:
         """The family's tails, the mass cut off below and above, and the mass between."""
-        tails = _tails(self.family, self.arguments[0], self.arguments[-1])
         lower, upper = self.support
-        with np.errstate(divide="ignore"):
-            below = float(tails.below(lower))
-            above = float(tails.above(upper))
-            mass = tails.below(upper) - below if below < above else tails.above(lower) - above
-        if not mass > 1e-290:
-            raise SojournError(f"The prior {self} has no mass between its bounds.")
-        return tails, below, above, float(mass)
+        with np.errstate(all="ignore"):
+            tails = _tails(self.family, self.arguments[0], self.arguments[-1])
+            below = tails.below(lower)
+            above = tails.above(upper)
+            mass = np.where(below < above, tails.below(upper) - below, tails.above(lower) - above)
+        return tails, below, above, self._checked(mass)
+
+    def _checked(self, mass: np.ndarray) -> Any:
+        return np.where(mass > LEAST_MASS, mass, np.nan)
 
     def _quantile(self, lower_share: np.ndarray, upper_share: np.ndarray) -> np.ndarray:
         tails, below, above, mass = self._truncated
         low = below + mass * lower_share
         high = above + mass * upper_share
-        values = np.empty_like(low)
-        is_low = low < high
-        with np.errstate(divide="ignore", over="ignore"):
-            values[is_low] = tails.from_below(low[is_low])
-            values[~is_low] = tails.from_above(high[~is_low])
-        return np.clip(values, *self.support)
+        with np.errstate(all="ignore"):
+            return np.clip(np.where(low < high, tails.from_below(low), tails.from_above(high)), *self.support)
 
     def quantile(self, share: Any) -> np.ndarray:
         share = np.asarray(share, dtype=float)
         return self._quantile(share, 1 - share)
+
+    @property
+    def _is_plainly_normal(self) -> bool:
+        return self.family in ("normal", "lognormal") and self.truncation == _UNTRUNCATED
 
     def from_normal(self, z: np.ndarray) -> np.ndarray:
         """The value at the same quantile as a standard normal z."""
@@ -198,8 +201,8 @@ class Prior:
         if self.family == "uniform":
             return lower + (upper - lower) * _normal_cdf(z)
         if self.family == "loguniform":
-            return lower * np.exp((math.log(upper) - math.log(lower)) * _normal_cdf(z))
-        if self.family in ("normal", "lognormal") and self.truncation == _UNTRUNCATED:
+            return lower * np.exp((np.log(upper) - np.log(lower)) * _normal_cdf(z))
+        if self._is_plainly_normal:
             value = self.arguments[0] + self.arguments[1] * z
             with np.errstate(over="ignore"):
                 return np.exp(value) if self.family == "lognormal" else value
@@ -210,13 +213,46 @@ class Prior:
         """The inverse of `from_normal`. It is not finite on a bound or beyond one."""
         from scipy.special import ndtri
 
+        if self._is_plainly_normal:
+            with np.errstate(all="ignore"):
+                return ((np.log(value) if self.family == "lognormal" else value) - self.arguments[0]) / self.arguments[
+                    1
+                ]
         tails, below, above, mass = self._truncated
         with np.errstate(all="ignore"):
             mass_below = tails.below(value)
             mass_above = tails.above(value)
-            lower_share = (mass_below - below if below < 0.5 else above + mass - mass_above) / mass
-            upper_share = (mass_above - above if above < 0.5 else below + mass - mass_below) / mass
+            lower_share = np.where(below < 0.5, mass_below - below, above + mass - mass_above) / mass
+            upper_share = np.where(above < 0.5, mass_above - above, below + mass - mass_below) / mass
         return np.copysign(ndtri(np.minimum(lower_share, upper_share)), lower_share - upper_share)
+
+
+class Prior(Law):
+    """A law whose arguments are numbers, and valid."""
+
+    def __init__(
+        self, family: str, arguments: tuple[float, ...], truncation: tuple[float, float] = _UNTRUNCATED
+    ) -> None:
+        super().__init__(family, arguments, truncation)
+        for name, value in zip(PRIOR_ARGUMENTS[family], arguments, strict=True):
+            if not math.isfinite(value) or (must_be_positive(family, name) and value <= 0):
+                rule = "positive and finite" if must_be_positive(family, name) else "finite"
+                raise SojournError(f"The prior's {name} must be {rule}, not {value:g}.")
+        if not self.support[0] < self.support[1]:
+            raise SojournError("The prior's lower bound must be below its upper bound.")
+
+    def __str__(self) -> str:
+        return f"{self.family}({', '.join(f'{value:g}' for value in self.arguments)}){bounds_text(self.truncation)}"
+
+    @functools.cached_property
+    def support(self) -> tuple[float, float]:
+        lower, upper = super().support
+        return float(lower), float(upper)
+
+    def _checked(self, mass: np.ndarray) -> float:
+        if not mass > LEAST_MASS:
+            raise SojournError(f"The prior {self} has no mass between its bounds.")
+        return float(mass)
 
     def cdf(self, value: Any) -> np.ndarray:
         tails, below, above, mass = self._truncated

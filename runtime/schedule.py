@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,14 +30,29 @@ def checked_times(times: ArrayLike, start: float) -> np.ndarray:
     return values
 
 
+class Sources(NamedTuple):
+    """Where a condition finds the program's inputs, in a vector that may hold those of other groups too."""
+
+    places: np.ndarray
+    vector_size: int
+
+
 class Timeline:
     """The readings of one condition. Its solve runs in segments, cut before the samples overflow."""
 
-    def __init__(self, program: Program, times: ArrayLike, condition: int = 0, data: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        program: Program,
+        times: ArrayLike,
+        condition: int = 0,
+        data: np.ndarray | None = None,
+        sources: Sources | None = None,
+    ) -> None:
         """`condition` is an index into the program's settings, and `data` has a row for each of `times`."""
         requested = np.minimum(checked_times(times, program.start), HORIZON)
         self.program = program
         self.condition = condition
+        self.sources = sources or Sources(np.arange(program.inputs), program.inputs)
         self.data = np.empty((len(requested), 0)) if data is None else data
         self.order = requested.argsort(kind="stable")
         in_order = requested[self.order]
@@ -70,6 +86,8 @@ class Schedule:
     conditions: list[int]  # among those of the program
     first_times: np.ndarray  # those of segment s are first_times[s] to first_times[s + 1]
     first_reading: np.ndarray  # those at time j are first_reading[j] to first_reading[j + 1]
+    vector_size: int
+    sources: np.ndarray  # (conditions, inputs), into a vector
     settings: np.ndarray  # (conditions, settings)
     bounds: np.ndarray  # (conditions, segments + 1)
     times: np.ndarray  # (conditions, times); infinite where they are padding
@@ -99,6 +117,8 @@ class Schedule:
             conditions=[timeline.condition for timeline in timelines],
             first_times=first_times,
             first_reading=first_reading,
+            vector_size=timelines[0].sources.vector_size,
+            sources=np.array([timeline.sources.places for timeline in timelines]),
             settings=np.array([[values[t.condition] for values in program.tapes.settings] for t in timelines]),
             bounds=np.array([timeline.bounds for timeline in timelines]),
             times=times,

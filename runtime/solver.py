@@ -29,8 +29,11 @@ MOST_TASKS_IN_A_CHUNK = 4_096
 class Scores:
     """How the outputs of each condition of a schedule make its log-likelihood."""
 
-    def __init__(self, schedule: Schedule, scores: Sequence[Score]) -> None:
-        """Each score counts outputs in the order in which its timeline was given the readings."""
+    def __init__(self, schedule: Schedule, scores: Sequence[Score], *, keeps_totals: bool = False) -> None:
+        """Each score counts outputs in the order in which its timeline was given the readings.
+
+        With `keeps_totals`, the residuals of each condition are followed by its log-likelihood, or NaN if it failed.
+        """
         self.residual_counts = [score.residual_count for score in scores]
         self.packed = []
         self.given = scores
@@ -38,9 +41,11 @@ class Scores:
         first = 0
         for places, score in zip(schedule.places, scores, strict=True):
             place = (outputs * places[:, None] + np.arange(outputs)).ravel()
-            placed = score._replace(terms=place[score.terms], picks=place[score.picks], first_residual=first)
-            self.packed.append(Packed(placed))
-            first += score.residual_count
+            kept = score.residual_count + keeps_totals
+            placed = score._replace(terms=place[score.terms], picks=place[score.picks])
+            self.packed.append(Packed(placed._replace(first_residual=first, kept_count=kept)))
+            first += kept
+        self.kept_count = first
 
 
 def _like_together(inputs: np.ndarray) -> np.ndarray | None:
@@ -123,6 +128,7 @@ class _Driver:
             control=step_control(program, tolerance, most_steps, elimination),
             first_times=schedule.first_times,
             first_reading=schedule.first_reading,
+            sources=width * schedule.sources[..., None] + np.arange(width),
             settings=settings,
             bounds=schedule.bounds,
             times=schedule.times,
@@ -136,7 +142,7 @@ class _Driver:
         self._memory = _ThreadMemory()
 
     def _arguments(self, inputs: np.ndarray, results: np.ndarray, statuses: np.ndarray) -> tuple[int, ...]:
-        assert inputs.size == len(results) * self.sizes.inputs
+        assert inputs.size == len(results) * self.sizes.vector
         if self._memory.workspace is None:
             self._memory.workspace = self._workspace.allocate()
         arrays = (address(inputs), address(results), results.shape[1], address(statuses))
@@ -180,11 +186,9 @@ def _inputs_read(schedule: Schedule, scores: Scores) -> np.ndarray:
     by_output = schedule.program.inputs_read()
     used = [np.concatenate([score.terms, score.picks]).astype(int) % schedule.program.outputs for score in scores.given]
     pairs = zip(schedule.conditions, used, strict=True)
-    read = np.array(
+    return np.array(
         [by_output[min(condition, len(by_output) - 1), outputs].any(axis=0) for condition, outputs in pairs]
     )
-    read[:, :1] = True  # the value of a score comes with its slope along the first input
-    return read
 
 
 def _sizes(schedule: Schedule, scores: Scores | None, width: int, matrix: int) -> SolverSizes:
@@ -194,6 +198,7 @@ def _sizes(schedule: Schedule, scores: Scores | None, width: int, matrix: int) -
     return SolverSizes(
         width=width,
         registers=width * program.tapes.registers,
+        vector=width * schedule.vector_size,
         inputs=width * program.inputs,
         settings=width * len(program.tapes.settings),
         states=width * program.states,
@@ -229,7 +234,7 @@ class Solver:
         if not 1e-13 <= tolerance <= 1e-2:
             raise SojournError(f"The tolerance must lie between 1e-13 and 1e-2, not {tolerance:g}.")
         self._schedule = schedule
-        self._residual_count = sum(scores.residual_counts) if scores else 0
+        self._residual_count = scores.kept_count if scores else 0
         self._new_driver = functools.partial(_Driver, schedule, scores, tolerance, most_steps, 2 if dual else 1)
         self._driver = self._new_driver(stiff=False)
         self._spreader = Spreader(len(schedule.times))

@@ -11,6 +11,7 @@ from ..compiler.equations.deterministic import rate_equations
 from ..compiler.equations.kinds import Equations
 from ..compiler.equations.moments import all_statistics, moment_equations
 from ..compiler.kernels import kernel_of
+from ..compiler.language.advice import split_fates
 from ..compiler.wiring import wiring
 from ..runtime import parts
 from ..runtime.solver import parts_of
@@ -37,7 +38,7 @@ class Build(Shown):
         self._closure = closure
         # Parameters stay symbols, so that the equations show their names.
         free = [name for name in model.fixed if name not in model.definition.structural]
-        self._inputs = (*model.parameters, *free)
+        self._inputs = (*model.declared, *free)
         self._layer = model.layer(as_inputs(self._inputs))
         self._statistics = all_statistics(model.observables) if method == "moments" else []
 
@@ -107,7 +108,7 @@ class Build(Shown):
             "hidden states": f"{len(self._layer.owner):,}",
             "estimated": ", ".join(self.model.parameters),
         }
-        notes = []
+        notes = split_fates(self.model.definition)
         if self.method == "ssa":
             facts["jumps"] = f"{len(ensemble_of(self._layer).system.flows):,}"
         else:

@@ -186,6 +186,7 @@ class Ensemble:
         sizes = np.empty((runs, len(self.layer.pools)))
         given = [network.species.index(name) for name in request.initial]
         sizes[:] = graph.evaluate([0.0 if p in given else pool.size for p, pool in enumerate(self.layer.pools)], inputs)
+        self._individuals.draw_initial(sizes, inputs, request.random)
         for s, counts in zip(given, request.initial.values(), strict=True):
             sizes[:, s] = counts[part]
         counted = sorted(self.counted)
@@ -199,7 +200,7 @@ class Ensemble:
             remedy = "Gillespie's method needs whole numbers from 0 to 2^53."
             if name in request.initial:
                 raise SojournError(f"Run {part.start + run + 1}: {problem} {remedy}")
-            raise ModelError(network.definition.species[name].mean.span, problem, remedy)
+            raise ModelError(network.definition.species[name].amount.span, problem, remedy)
         sizes[:, counted] = whole
         states = np.zeros((runs, self.engine.counters))
         states[:, : len(network.species)] = sizes[:, : len(network.species)]

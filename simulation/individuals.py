@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiler import graph
+from ..compiler import graph, noise
 from ..compiler.flows import Counters
 from ..compiler.graph import Value
 from ..compiler.hidden import HiddenLayer
@@ -17,7 +17,20 @@ class Individuals:
         self.layer = layer
         self.network = layer.network
         self.system = system
-        self.counted = {s for channel in self.network.channels for s in (*channel.reactants, *channel.products)}
+        self.counted = {s for channel in self.network.channels for s in channel.species}
+
+    def draw_initial(self, sizes: np.ndarray, inputs: np.ndarray, random: np.random.Generator) -> None:
+        """Puts the counts that are left to chance into rows of the species' sizes."""
+        network = self.network
+        runs = len(sizes)
+        for s, law in network.initial_laws.items():
+            arguments = np.broadcast_to(graph.evaluate(law.arguments, inputs), (runs, len(law.arguments)))
+            sizes[:, s] = noise.draw(law, list(arguments.T), random)
+        if network.founders:
+            chances = graph.evaluate([chance for chance, _ in network.founders], inputs)
+            chosen = (chances.cumsum(axis=1)[:, :-1] <= random.random((runs, 1))).sum(axis=1)
+            for s in network.drawn - network.initial_laws.keys():
+                sizes[:, s] = np.array([counts.get(s, 0) for _, counts in network.founders])[chosen]
 
     def place(
         self,

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.errors import SojournError, suggestion
+from ..base.spelling import as_known
 from ..compiler.graph import Value, argument
-from ..compiler.language.checker import Definition
+from ..compiler.language.definition import Definition
 from ..compiler.language.diagnostics import ModelError
 
 Params: TypeAlias = Mapping[str, ArrayLike] | None
@@ -27,16 +28,22 @@ def as_inputs(names: Iterable[str]) -> dict[str, Value]:
     return {name: argument(position) for position, name in enumerate(names)}
 
 
-def check_settable(definition: Definition, name: str) -> None:
+def check_settable(definition: Definition, name: str) -> str:
+    """Gives the name as the model spells it."""
     if name in definition.fixed or name in definition.priors:
-        return
+        return name
+    known = [*(definition.priors | definition.fixed)]
+    if as_known(name, known) in known:
+        return as_known(name, known)
+    declared = str(name).partition("[")[0]
+    if declared in definition.priors:
+        raise SojournError(f"'{name}' cannot be set for one group. Set '{declared}', which then holds for all.")
     if name in definition.named:
         problem = f"'{name}' is a named expression, so it cannot be set."
         raise ModelError(definition.named[name].span, problem, "Set the parameters that it is made of.")
     if name in definition.species:
         remedy = f"Write 'species {name} = {name}0' and '{name}0 = 1', then set {name}0."
         raise ModelError(definition.species[name].span, f"'{name}' is a species, not a parameter.", remedy)
-    known = [*(definition.priors | definition.fixed)]
     listing = f"Its parameters are: {', '.join(known[:20])}." if known else "It has no parameters."
     raise SojournError(f"{definition.source.file} has no parameter '{name}'. {suggestion(str(name), known) or listing}")
 
@@ -58,6 +65,8 @@ def bind(definition: Definition, params: Params) -> Binding:
         raise SojournError('Give parameters by name, as in params={"k": 0.3}.')
     given = {} if params is None else dict(params.items())
     shaping, values = _split(definition, tuple(given))
+    if values.keys() != given.keys():
+        given = dict(zip(values, given.values(), strict=True))
     constants: dict[str, Value] = {}
     for name in shaping:
         number = numbers(name, given[name])
@@ -71,9 +80,8 @@ def bind(definition: Definition, params: Params) -> Binding:
 @functools.lru_cache(maxsize=256)
 def _split(definition: Definition, names: tuple[str, ...]) -> tuple[list[str], dict[str, Value]]:
     """Those that shape the equations, and all as inputs. A loop of single solves asks for the same names each time."""
-    for name in names:
-        check_settable(definition, name)
-    return [name for name in names if name in definition.structural], as_inputs(names)
+    spelled = [check_settable(definition, name) for name in names]
+    return [name for name in spelled if name in definition.structural], as_inputs(spelled)
 
 
 def _table(given: Mapping[str, ArrayLike]) -> tuple[np.ndarray, bool]:

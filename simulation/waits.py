@@ -79,6 +79,9 @@ class Waits(Mapping[str, WaitingTime], Shown):
     def __len__(self) -> int:
         return len(self._chains)
 
+    def inputs_read(self, name: str) -> list[int]:
+        return graph.inputs_read(*(value for _, _, value in self._chains[name]))
+
     def known(self, names: Sequence[str]) -> list[str]:
         """Those whose rates all have values."""
         return [name for name in names if _has_values(self._chains[name])]

@@ -8,6 +8,7 @@ from typing import Any
 import typer
 
 from ...base.errors import SojournError
+from ...base.progress import heartbeat
 from . import fitting, models, results
 
 app = typer.Typer(
@@ -56,10 +57,12 @@ def _warn(message: Any, *_: Any, **__: Any) -> None:
 
 def main() -> None:
     warnings.showwarning = _warn
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
-        app()
+        with heartbeat(lambda: "Working"):
+            app()
     except SojournError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

@@ -105,13 +105,14 @@ def loglik(
     import numpy as np
     import pandas as pd
 
-    from ...inference.calibration.calibrate import with_settled_errors
-    from ...inference.likelihood.function import Likelihood
+    from ...inference.calibration.calibrate import likelihood_of
     from ...inference.observations.comparison import Comparison
+    from ...inference.observations.grouping import grouped_for, with_groups
 
     loaded, read, nominal = load_inputs(model, data, sheet, settings)
+    loaded = with_groups(loaded, grouped_for([loaded], read))
     table, given = _parameter_table(params, loaded) if params else _nominal_table(nominal, loaded)
-    likelihood = Likelihood(loaded, with_settled_errors(Comparison(read, options), errors, [loaded]), given)
+    likelihood = likelihood_of(loaded, Comparison(read, options), errors, given)
     vectors = np.column_stack([table[name] for name in given]) if given else np.empty((1, 0))
     frame = pd.DataFrame(table | {"loglik": likelihood.exact(vectors, workers, failed=np.nan)[:, 0]})
     print_csv(frame, missing="nan")

@@ -87,11 +87,16 @@ def predict(
 ) -> None:
     """Print the 50, 75 and 95% bands of a stored fit or ranking. A ranking gives its model average.
 
+    --set also picks a group, as in mouse=m3, or a new one: mouse=new.
+
     \b
     Example: sojourn predict ranking.db --times 0:72:37 --plot bands.png
     """
-    params = flags.parse_numbers(flags.parse_pairs(settings, "--set"))
-    bands = _load(path, model).predict(flags.parse_times(times), params, prior=prior, seed=seed)
+    given = flags.parse_pairs(settings, "--set")
+    when = flags.parse_times(times)
+    result = _load(path, model)
+    groups = {column: given.pop(column) for column in result.best.comparison.data.columns if column in given}
+    bands = result.predict(when, {**groups, **flags.parse_numbers(given)}, prior=prior, seed=seed)
     print_csv(bands)
     draw(plot, lambda figures: figures.bands_figure(bands))
 

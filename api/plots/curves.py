@@ -1,6 +1,6 @@
 """Values over time: moments, runs, data, and fits with their bands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..averaging import Averaging
 from ..fit import Fit
 from .style import INK, axes, colours, legend, plain, shade
 
+Groups = Mapping[str, str] | None
+
 MOST_RUNS = 50
 DRAWS_OF_BANDS = (200, 2_000)  # the fewest and the most
 MOST_DRAWN_CURVES = 200_000
@@ -34,6 +36,7 @@ _NOT_SETTINGS = {
     "fitted",
     "residual",
     "band",
+    "censored",
     "mean",
     "set",
     _IS_STEADY,
@@ -83,8 +86,10 @@ def curves_of(frame: pd.DataFrame) -> dict[Curve, pd.DataFrame]:
         names = tuple(sorted(filter(None, pair)))
         colour = tuple(np.mean([to_rgb(palette[name]) for name in names], axis=0).tolist())
         for values, part in rows.groupby(settings, dropna=False) if settings else [((), rows)]:
-            given = [(name, value) for name, value in zip(settings, values, strict=True) if not np.isnan(value)]
-            condition = ", ".join(f"{name} = {value:g}" for name, value in given)
+            given = [(name, value) for name, value in zip(settings, values, strict=True) if not pd.isna(value)]
+            condition = ", ".join(
+                f"{name} = {value if isinstance(value, str) else format(value, 'g')}" for name, value in given
+            )
             found[Curve(statistic, names, condition, colour)] = part
     return dict(sorted(found.items(), key=lambda item: ["", *MARKERS].index(item[0].statistic)))
 
@@ -104,6 +109,11 @@ def _quantity(frame: pd.DataFrame, statistic: str) -> str:
 
 def draw_points(ax: Axes, curve: Curve, rows: pd.DataFrame, label: str | None = None) -> None:
     _mark_steady_state(ax, rows)
+    if "censored" in rows:
+        for sign, marker in (("<", "v"), (">", "^")):
+            beyond = rows[rows["censored"].str.startswith(sign)]
+            ax.plot(beyond["time"], beyond["value"], marker, ms=4.5, color=curve.colour, zorder=3)
+        rows = rows[rows["censored"] == ""]
     ax.errorbar(
         rows["time"],
         rows["value"],
@@ -196,25 +206,34 @@ def bands(
     return legend(ax)
 
 
-def fitted_tables(result: Averaging) -> tuple[pd.DataFrame, pd.DataFrame]:
+def fitted_tables(result: Averaging, groups: Groups = None) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The data, and the bands over their span of time, from the latest start of any condition."""
     best = result.best
     observed = best.residuals()
     conditions = best.observations.conditions
-    start = max(
-        best.predictor.batch(best.best_vector[None], c.settings, c.time).layer.network.start for c in conditions
-    )
+    start = max(best.predictor.batch(best.best_vector[None], c, c.time).layer.network.start for c in conditions)
     is_steady = np.isinf(observed["time"])
     times = np.linspace(start, np.max(observed["time"][~is_steady].to_numpy(), initial=start), 101)
     if is_steady.any():
         times = np.append(np.unique(times), np.inf)
     curve_count = len(conditions) * len(best.model.observables)
-    return observed, result.predict(times, draws=int(np.clip(MOST_DRAWN_CURVES // curve_count, *DRAWS_OF_BANDS)))
+    draws = int(np.clip(MOST_DRAWN_CURVES // curve_count, *DRAWS_OF_BANDS))
+    for column, label in (groups or {}).items():
+        is_own = observed[column].astype(str) == str(label) if column in observed else observed["time"].isna()
+        observed = observed[is_own] if is_own.any() else observed
+    return observed, result.predict(times, groups, draws=draws)
 
 
-def fit(result: Averaging, statistic: str = "mean", *, variable: str | None = None, ax: Axes | None = None) -> Axes:
-    """The bands of a fit, or of a selection's model average, over the data."""
-    observed, prediction = fitted_tables(result)
+def fit(
+    result: Averaging,
+    statistic: str = "mean",
+    *,
+    variable: str | None = None,
+    groups: Groups = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The bands of a fit, or of a selection's model average, over the data. `groups` picks one, as in `predict`."""
+    observed, prediction = fitted_tables(result, groups)
     ax = bands(prediction, statistic, variable=variable, ax=ax)
     for curve, rows in _chosen(observed, statistic, variable):
         draw_points(ax, curve, rows)

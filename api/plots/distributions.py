@@ -20,7 +20,7 @@ MOST_BINS = 40
 
 
 def _snapshot(counts: DataSource, time: float | None) -> tuple[pd.DataFrame, str]:
-    sheets, names, _ = named_counts(counts, ())
+    sheets, names, *_ = named_counts(counts, ())
     frame = pd.concat(map(sheet_frame, sheets))
     time = frame["time"].max() if time is None else time
     rows = np.isclose(frame["time"], time)

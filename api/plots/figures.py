@@ -164,5 +164,13 @@ def marginal_figure(selection: Selection) -> Figure:
 
 
 def wait_figure(result: Averaging) -> Figure:
-    names = Waits(result.best.model.layer()).species[:6]
-    return _figure(_each(rankings.averaged_wait, result, names))
+    model = result.best.model
+    waits = Waits(model.layer())
+    panels: list[Panel] = []
+    for name in waits.species[:6]:
+        read = (model.declared[index] for index in waits.inputs_read(name))
+        groupings = dict.fromkeys(model.grouped[parameter] for parameter in read if parameter in model.grouped)
+        conditions = result.best.observations.conditions
+        for groups in dict.fromkeys(tuple((g.column, c.groups[g.column]) for g in groupings) for c in conditions):
+            panels.append(functools.partial(rankings.averaged_wait, result, name, groups=dict(groups)))
+    return _figure(panels)

@@ -36,8 +36,13 @@ def network(model: Model, *, ax: Axes | None = None) -> Axes:
         if channel.clock and channel.clock.size > 1:
             lines.append(f"{channel.clock.size} stages")
         edges.update({(species, len(vertices)): count for species, count in channel.reactants.items()})
-        edges.update({(len(vertices), species): count for species, count in channel.products.items()})
+        wait = len(vertices)
         vertices.append(Vertex("\n".join(lines), INK, "channel"))
+        for _, products in channel.outcomes:
+            if len(channel.outcomes) > 1:  # each choice branches from the one wait
+                edges[wait, len(vertices)] = 1
+                vertices.append(Vertex("", INK, "channel"))
+            edges.update({(len(vertices) - 1, species): count for species, count in products.items()})
     return _draw(axes(ax, title="Network"), vertices, edges)
 
 

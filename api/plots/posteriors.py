@@ -8,10 +8,12 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from ...base.errors import SojournError, check_choice
+from ...runtime.priors import Prior
 from ..fit import Fit
 from .style import FAINT, INK, PALETTE, SHADES, axes, grid, legend
 
 MOST_IN_A_CORNER = 8
+PRIOR_DRAWS = 20_000  # of a parameter whose prior reads others
 
 
 def _column(fit: Fit, name: str) -> np.ndarray:
@@ -42,10 +44,16 @@ def prior_posterior(fit: Fit, name: str, *, ax: Axes | None = None) -> Axes:
     edges = _density(ax, fit, name)
     prior = fit.model.priors[name]
     width = edges[-1] - edges[0]
-    low, high = np.clip(prior.quantile([0.001, 0.999]), edges[0] - 4 * width, edges[-1] + 4 * width)
+    shares = np.linspace(0.001, 0.999, 60)
+    quantiles = (
+        prior.quantile(shares)
+        if isinstance(prior, Prior)
+        else np.nanquantile(fit.draws(PRIOR_DRAWS, prior=True)[name], shares)
+    )
+    low, high = np.clip(quantiles[[0, -1]], edges[0] - 4 * width, edges[-1] + 4 * width)
     points = np.linspace(min(low, edges[0]), max(high, edges[-1]), 300)
-    label = f"prior, {prior.family}"
-    ax.plot((points[1:] + points[:-1]) / 2, np.diff(prior.cdf(points)) / np.diff(points), color=PALETTE[4], label=label)
+    masses = np.diff(prior.cdf(points) if isinstance(prior, Prior) else np.interp(points, quantiles, shares))
+    ax.plot((points[1:] + points[:-1]) / 2, masses / np.diff(points), color=PALETTE[4], label=f"prior, {prior.family}")
     ax.xaxis.set_major_locator(MaxNLocator(5))
     return legend(ax)
 

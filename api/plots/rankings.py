@@ -1,6 +1,7 @@
 """Selections: the order of the models, and what they say together."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ...base.errors import SojournError, check_choice
 from ...compiler.language.space import Choice
+from ...compiler.language.syntax import of_group
 from ...simulation.waits import Waits
 from ..averaging import Averaging
 from ..selection import LEAST_SHOWN, Selection
@@ -79,14 +81,23 @@ def heat_map(selection: Selection, x: str, y: str, *, ax: Axes | None = None) ->
     return ax
 
 
-def averaged_wait(result: Averaging, name: str, times: ArrayLike | None = None, *, ax: Axes | None = None) -> Axes:
+def averaged_wait(
+    result: Averaging,
+    name: str,
+    times: ArrayLike | None = None,
+    *,
+    groups: Mapping[str, str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The density of a species' or a channel's wait, with its bands, over the posterior and the models."""
     best = result.best
     if times is None:
-        reach = result.average(lambda model, params: _reach(model.waits(params), name), draws=24).draws
+        reach = result.average(
+            lambda model, params: _reach(model.waits(model.of_groups(params, groups)), name), draws=24
+        ).draws
         times = np.linspace(0, np.median(reach), 121)
-    density: pd.DataFrame = result.waiting_density(name, times)
-    ax = axes(ax, "waiting time", "density", f"Wait of {name}")
+    density: pd.DataFrame = result.waiting_density(name, times, groups=groups)
+    ax = axes(ax, "waiting time", "density", f"Wait of {of_group(name, *(groups or {}).values())}")
     shade(ax, density, model_colours(best.model).get(name, INK))
     ax.set_ylim(0)
     return ax

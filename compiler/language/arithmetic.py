@@ -3,14 +3,16 @@
 import re
 
 from .diagnostics import ModelError, Span
-from .scanner import MAX_NESTING, NUMBER, Scanner
-from .syntax import Call, Expression, Name, Number
-from .vocabulary import COMPARISONS
+from .scanner import MAX_NESTING, NAME, NUMBER, Scanner
+from .syntax import Call, Expression, Loop, Name, Number, Sum
+from .vocabulary import BY_KEYWORD, COMPARISONS, WAITS
 
 _OR, _AND, _NOT, _COMPARE, _SUM, _PRODUCT, _SIGN, _POWER = range(8)
 _BINDING = {"or": _OR, "and": _AND, "+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT, "^": _POWER, "**": _POWER}
 _BINDING |= dict.fromkeys(COMPARISONS, _COMPARE)
 _OPERATOR = re.compile(r"\*\*|[=!<>]=|[-+*/^<>]|and\b|or\b")
+_KEYWORD = re.compile(rf"{NAME.pattern}\s*=(?!=)")
+_LOOP_FORM = "For instance: for i in 0..6."
 
 
 def expression(scanner: Scanner) -> Expression:
@@ -19,6 +21,33 @@ def expression(scanner: Scanner) -> Expression:
 
 def condition(scanner: Scanner) -> Expression:
     return _climb(scanner, _OR, _OR, 0)
+
+
+def indexed_name(scanner: Scanner, what: str = "a name", remedy: str = "", depth: int = 0) -> Name:
+    name = scanner.name(what, remedy)
+    if not scanner.touches("["):
+        return name
+    scanner.has_indexes = scanner.open("[")
+    indexes = _arguments(scanner, "]", depth)
+    if not indexes:
+        raise ModelError(scanner.since(name.span.start), "The index is missing.", f"For instance: {name.text}[i + 1].")
+    return Name(scanner.since(name.span.start), name.text, indexes)
+
+
+def loops(scanner: Scanner, depth: int = 0) -> tuple[Loop, ...]:
+    found = []
+    start = scanner.position
+    while scanner.word("for"):
+        scanner.has_indexes = True
+        index = scanner.name("the name of an index", _LOOP_FORM)
+        if not scanner.word("in"):
+            scanner.fail("'in'", _LOOP_FORM)
+        first = _climb(scanner, _SUM, _SUM, depth + 1)
+        scanner.expect("..", _LOOP_FORM)
+        last = _climb(scanner, _SUM, _SUM, depth + 1)
+        found.append(Loop(scanner.since(start), index, first, last))
+        start = scanner.position
+    return tuple(found)
 
 
 def _climb(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Expression:
@@ -61,11 +90,42 @@ def _operand(scanner: Scanner, loosest: int, in_brackets: int, depth: int) -> Ex
     if scanner.open("["):
         items = _arguments(scanner, "]", depth)
         return Call(scanner.since(start), "[]", items)
-    name = scanner.name("a number, a name or '('")
+    name = indexed_name(scanner, "a number, a name or '('", depth=depth)
+    if name.indexes:
+        return name
     if scanner.open("("):
-        arguments = _arguments(scanner, ")", depth, has_conditions=name.text == "piecewise")
-        return Call(scanner.since(start), name.text, arguments)
-    return Number(name.span, float("inf")) if name.text == "inf" else Name(name.span, name.text)
+        return _call(scanner, name, depth)
+    return Number(name.span, float("inf")) if name.text == "inf" else name
+
+
+def _call(scanner: Scanner, name: Name, depth: int) -> Call:
+    start = name.span.start
+    if name.text == "sum":
+        term = _climb(scanner, _SUM, _SUM, depth + 1)
+        ranges = loops(scanner, depth) or scanner.fail("'for'", "For instance: sum(G[i] for i in 0..7).")
+        scanner.close(")")
+        return Sum(scanner.since(start), "sum", (term,), ranges)
+    if name.text in BY_KEYWORD and scanner.sees(_KEYWORD):
+        arguments = _by_keyword(scanner, name.text, depth)
+        return Call(scanner.since(start), BY_KEYWORD[name.text], arguments)
+    arguments = _arguments(scanner, ")", depth, has_conditions=name.text == "piecewise")
+    return Call(scanner.since(start), name.text, arguments)
+
+
+def _by_keyword(scanner: Scanner, function: str, depth: int) -> tuple[Expression, ...]:
+    """They may come in either order."""
+    form = f"Write {function}(mean = T, cv = c)."
+    keywords = WAITS[BY_KEYWORD[function]]
+    given: dict[str, Expression] = {}
+    for position in range(len(keywords)):
+        if position:
+            scanner.expect(",", form)
+        missing = [keyword for keyword in keywords if keyword not in given]
+        keyword = scanner.word(*missing) or scanner.fail(" or ".join(map(repr, missing)), form)
+        scanner.expect("=", form)
+        given[keyword] = _climb(scanner, _SUM, _SUM, depth + 1)
+    scanner.close(")")
+    return tuple(given[keyword] for keyword in keywords)
 
 
 def _arguments(scanner: Scanner, closing: str, depth: int, *, has_conditions: bool = False) -> tuple[Expression, ...]:

@@ -7,18 +7,22 @@ from collections.abc import Callable, Iterator
 
 from ...base.errors import suggestion
 from . import syntax
-from .arithmetic import condition, expression
+from .arithmetic import condition, expression, indexed_name, loops
 from .diagnostics import ModelError, Source, Span
+from .repetition import written_out
 from .scanner import COUNT, INTEGER, NAME, Scanner
-from .syntax import Call, Name, Side, Statement
+from .syntax import Call, Name, Option, Side, Statement
 
 MAX_CHARACTERS = 2_000_000
 PLACEMENTS = ("synchronous", "uniform", "stationary")
 
-_DEFINITION = re.compile(rf"{NAME.pattern}[^\S\n]*[=~']")
+_INDEXED = rf"{NAME.pattern}(?:\[[^\]\n]*\])?"
+_DEFINITION = re.compile(rf"{_INDEXED}[^\S\n]*[=~']")
 _REACTION = re.compile(r"[^\n#]*?(?:->|→|⇌|↔)")
-_LABEL = re.compile(rf"{NAME.pattern}[^\S\n]*:")
+_LABEL = re.compile(rf"{_INDEXED}[^\S\n]*:")
+_QUOTED = re.compile(r'"[^"\n]+"')
 _REACTION_FORM = "A reaction reads 'X + Y -> 2 Z @ rate', with 0 for nothing."
+_CHOICE_FORM = "A choice reads '{p: 2 X, 1 - p: Y}', with 0 for nothing."
 Statements = Iterator[Statement]
 
 
@@ -30,15 +34,19 @@ def parse(source: Source) -> tuple[Statement, ...]:
     statements = []
     scanner.skip(lines=True)
     while scanner.position < len(scanner.text):
+        scanner.has_indexes = False
         line = list(_line(scanner))
-        if scanner.word("if"):
-            test = condition(scanner)
-            line = [dataclasses.replace(statement, condition=test) for statement in line]
+        ranges = loops(scanner)
+        test = condition(scanner) if scanner.word("if") else None
+        ranges += loops(scanner)
+        if test or scanner.has_indexes:
+            repeats = ranges if scanner.has_indexes else None
+            line = [dataclasses.replace(statement, condition=test, loops=repeats) for statement in line]
         if not scanner.at_line_end():
             scanner.fail("the end of the line", "Write one statement a line. Multiplication needs '*'.")
         statements += line
         scanner.skip(lines=True)
-    return tuple(statements)
+    return written_out(statements)
 
 
 def _line(scanner: Scanner) -> Statements:
@@ -62,18 +70,28 @@ def _distribution(scanner: Scanner) -> Call:
 
 
 def _definition(scanner: Scanner, start: int) -> Statements:
-    name = scanner.name()
+    name = indexed_name(scanner)
     if scanner.take("~"):
         law = _distribution(scanner)
+        column = _column(scanner)
         bounds = expression(scanner) if scanner.word("in") else None
         if bounds and not (isinstance(bounds, Call) and bounds.function == "[]" and len(bounds.arguments) == 2):
             raise ModelError(bounds.span, "A truncation needs two bounds.", "For instance: in [0, inf].")
-        yield syntax.PriorLine(scanner.since(start), name, law, bounds.arguments if isinstance(bounds, Call) else ())
+        column = column or _column(scanner)
+        ends = bounds.arguments if isinstance(bounds, Call) else ()
+        yield syntax.PriorLine(scanner.since(start), name, law, ends, column)
     else:
         kind = syntax.Derivative if scanner.take("'") else syntax.Assignment
         scanner.expect("=")
         value = expression(scanner)
         yield kind(scanner.since(start), name, value)
+
+
+def _column(scanner: Scanner) -> str | None:
+    if not scanner.word("by"):
+        return None
+    quoted = scanner.match(_QUOTED)
+    return quoted[1:-1] if quoted else scanner.name("the name of a data column", "For instance: by mouse.").text
 
 
 def _side(scanner: Scanner) -> Side:
@@ -84,7 +102,7 @@ def _side(scanner: Scanner) -> Side:
             return ()
         if count:
             scanner.take("*")
-        name = scanner.name("a species", f"{_REACTION_FORM} Counts are whole numbers.")
+        name = indexed_name(scanner, "a species", f"{_REACTION_FORM} Counts are whole numbers.")
         if count and int(count) == 0:
             raise ModelError(name.span, f"The count of '{name.text}' is zero.", "Leave the species out.")
         terms.append((int(count or 1), name))
@@ -92,41 +110,62 @@ def _side(scanner: Scanner) -> Side:
             return tuple(terms)
 
 
+def _options(scanner: Scanner) -> tuple[Option, ...]:
+    if not scanner.open("{"):
+        return (Option(None, _side(scanner)),)
+    options: list[Option] = []
+    while not (options and scanner.text.startswith("}", scanner.position)):
+        chance = expression(scanner)
+        scanner.expect(":", _CHOICE_FORM)
+        options.append(Option(chance, _side(scanner)))
+        if not scanner.take(","):
+            break
+    scanner.close("}")
+    return tuple(options)
+
+
 def _reaction(scanner: Scanner, start: int) -> Statements:
-    label = (scanner.match(_LABEL) or "")[:-1].strip() or None
+    label = None
+    if scanner.sees(_LABEL):
+        label = indexed_name(scanner)
+        scanner.expect(":")
     left = _side(scanner)
     arrow = scanner.take("->", "→", "<->", "⇌", "↔") or scanner.fail("'->' or '<->'", _REACTION_FORM)
-    right = _side(scanner)
+    right = _options(scanner)
     scanner.expect("@", _REACTION_FORM)
     law = expression(scanner)
     yield syntax.Reaction(scanner.since(start), label, left, right, law)
     if arrow not in ("->", "→"):
+        if right[0].chance:
+            raise ModelError(scanner.since(start), "A choice of products has no reverse.", "Write it with '->'.")
         scanner.expect(",", "A reversible reaction needs two rates: 'A <-> B @ forward, back'.")
         law = expression(scanner)
-        yield syntax.Reaction(scanner.since(start), label and label + syntax.REVERSE, right, left, law)
+        yield syntax.Reaction(scanner.since(start), label, right[0].side, (Option(None, left),), law, is_reverse=True)
 
 
 def _listed(scanner: Scanner, what: str) -> Iterator[Name]:
-    yield scanner.name(what)
+    yield indexed_name(scanner, what)
     while scanner.take(","):
-        yield scanner.name(what)
+        yield indexed_name(scanner, what)
 
 
 def _species(scanner: Scanner, start: int) -> Statements:
     for name in _listed(scanner, "a species' name"):
-        scanner.expect("=", f"Give the initial amount, as in 'species {name.text} = 0'.")
-        mean = expression(scanner)
-        yield syntax.Species(scanner.since(name.span.start), name, mean)
+        is_random = scanner.take("~") is not None
+        if not is_random:
+            scanner.expect("=", f"Give the initial amount, as in 'species {name.span.text} = 0'.")
+        amount = _distribution(scanner) if is_random else expression(scanner)
+        yield syntax.Species(scanner.since(name.span.start), name, amount, is_random)
 
 
 def _covariance(scanner: Scanner, start: int) -> Statements:
     form = "Write 'var(X) = 3' or 'cov(X, Y) = -1.2'."
     is_variance = scanner.text.startswith("var", start)
     scanner.expect("(", form)
-    first = second = scanner.name("a species", form)
+    first = second = indexed_name(scanner, "a species", form)
     if not is_variance:
         scanner.expect(",", form)
-        second = scanner.name("a species", form)
+        second = indexed_name(scanner, "a species", form)
     scanner.expect(")", form)
     scanner.expect("=", form)
     value = expression(scanner)
@@ -140,12 +179,14 @@ def _covariance(scanner: Scanner, start: int) -> Statements:
 
 def _start(scanner: Scanner, start: int) -> Statements:
     placement = scanner.word(*PLACEMENTS)
+    founders = _options(scanner) if scanner.word("with") else ()
     is_steady = scanner.word("steady") is not None
     steady_when = condition(scanner) if is_steady and scanner.word("when") else None
     time = expression(scanner) if scanner.word("at") else None
-    if not (placement or is_steady or time):
-        scanner.fail("'synchronous', 'uniform', 'stationary', 'steady' or 'at'", "For instance: start uniform at 2.")
-    yield syntax.Start(scanner.since(start), placement, time, is_steady, steady_when)
+    if not (placement or founders or is_steady or time):
+        expected = "'synchronous', 'uniform', 'stationary', 'with', 'steady' or 'at'"
+        scanner.fail(expected, "For instance: start uniform at 2.")
+    yield syntax.Start(scanner.since(start), placement, time, is_steady, steady_when, founders)
 
 
 def _allow(scanner: Scanner, start: int) -> Statements:
@@ -185,6 +226,12 @@ def _observe(scanner: Scanner, start: int) -> Statements:
         value = expression(scanner) if scanner.take("=") else None
         noise = _distribution(scanner) if not value and scanner.take("~") else None
         yield syntax.Observe(scanner.since(start), name, value, noise)
+
+
+def _report(scanner: Scanner, start: int) -> Statements:
+    for name in _listed(scanner, "a quantity's name"):
+        value = expression(scanner) if scanner.take("=") else name
+        yield syntax.Report(scanner.since(start), name, value)
 
 
 def _choice(scanner: Scanner) -> int | str:
@@ -228,6 +275,7 @@ _KEYWORDS: dict[str, Callable[[Scanner, int], Statements]] = {
     "at": _timed_event,
     "when": _triggered_event,
     "observe": _observe,
+    "report": _report,
     "vary": _vary,
     "require": _require,
 }

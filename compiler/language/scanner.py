@@ -3,13 +3,14 @@
 import re
 from typing import NoReturn
 
+from ...base.spelling import spelled_alike
 from .diagnostics import ModelError, Source, Span
 from .syntax import Name
 
 MAX_NESTING = 60
 
 NAME = re.compile(r"[^\W\d]\w*")
-NUMBER = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 COUNT = re.compile(r"[0-9]{1,9}(?![0-9.])")
 INTEGER = re.compile(r"-?[0-9]{1,9}(?![0-9]|\.(?!\.))")
 _BLANKS = re.compile(r"(?:[^\S\n]|#[^\n]*)*")
@@ -22,10 +23,11 @@ _TYPOGRAPHY = str.maketrans("−–’′×·∼\ufeff\u200b", "--''**~  ")
 class Scanner:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.text = source.text.translate(_TYPOGRAPHY)
+        self.text = spelled_alike(source.text.translate(_TYPOGRAPHY))
         self.position = 0  # of the next piece
         self.end = 0  # of the last piece
         self.brackets: list[Span] = []
+        self.has_indexes = False  # in the statement so far
 
     def skip(self, *, lines: bool = False) -> None:
         blanks = (_BLANK_LINES if lines or self.brackets else _BLANKS).match(self.text, self.position)
@@ -82,6 +84,10 @@ class Scanner:
             self.fail(f"'{bracket}'", "Multiplication needs '*', and arguments need a comma between them.")
         self.brackets.pop()
         self._advance(1)
+
+    def touches(self, sign: str) -> bool:
+        """Whether the sign follows the last piece with no space between."""
+        return self.position == self.end and self.text.startswith(sign, self.position)
 
     def at_line_end(self) -> bool:
         return self.text[self.position : self.position + 1] in ("", "\n")

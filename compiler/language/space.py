@@ -12,7 +12,8 @@ import numpy as np
 from ...base.errors import SojournError, suggestion
 from ...runtime.operations import BY_SPELLING
 from . import syntax
-from .checker import Definition, check
+from .checker import check
+from .definition import Definition
 from .diagnostics import ModelError, Source
 from .parser import parse
 from .syntax import Call, Expression, Name, Number
@@ -57,6 +58,9 @@ class Space:
                 raise self._too_large(f"{size:,} combinations of {len(self.variables)} variables or more")
         self._requirements = [s for s in statements if isinstance(s, syntax.Require)]
         self._statements = [s for s in statements if not isinstance(s, syntax.Require)]
+        self.columns = tuple(
+            dict.fromkeys(s.column for s in statements if isinstance(s, syntax.PriorLine) and s.column)
+        )
         self._conditions = list(dict.fromkeys(s.condition for s in self._statements if s.condition))
         listed = [v.values for v in self.variables.values() if isinstance(v.values, tuple)]
         words = dict.fromkeys(value for values in listed for value in values if isinstance(value, str))
@@ -86,9 +90,12 @@ class Space:
             return False
         if any(value not in self.variables[name].values for name, value in combination.items()):
             return False
+        return not self.broken(combination)
+
+    def broken(self, combination: Mapping[str, Choice]) -> list[syntax.Require]:
         values = {name: self._number(value) for name, value in combination.items()}
         applying = (r for r in self._requirements if not r.condition or self._truth(r.condition, values))
-        return all(self._truth(requirement.test, values) for requirement in applying)
+        return [requirement for requirement in applying if not self._truth(requirement.test, values)]
 
     def _number(self, value: Choice) -> float:
         return self._codes[value] if isinstance(value, str) else float(value)
@@ -99,7 +106,7 @@ class Space:
             active = [s for s in self._statements if s.condition is None or holds[s.condition]]
             # A variable whose line is switched off still marks the model as a member, which drops unused parameters.
             variables = [s for s in active if isinstance(s, syntax.Vary)] or list(self.variables.values())
-            self._definitions[truths] = check(self.source, active, variables)
+            self._definitions[truths] = check(self.source, active, variables, self.columns)
         return self._definitions[truths]
 
     def members(self) -> list[Member]:

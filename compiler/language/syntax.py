@@ -18,6 +18,7 @@ class Number:
 class Name:
     span: Span
     text: str
+    indexes: tuple["Expression", ...] = ()  # only until repetitions are written out
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,20 +30,45 @@ class Call:
     arguments: tuple["Expression", ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Loop:
+    span: Span
+    index: Name
+    first: "Expression"
+    last: "Expression"
+
+
+@dataclass(frozen=True, eq=False)
+class Sum(Call):
+    """Of its one argument. Like indexes, it lasts only until repetitions are written out."""
+
+    loops: tuple[Loop, ...]
+
+
 Expression = Number | Name | Call
 Side = tuple[tuple[int, Name], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """One side of a choice. Where there is no choice, it has no chance."""
+
+    chance: Expression | None
+    side: Side
 
 
 @dataclass(frozen=True, eq=False)
 class Statement:
     span: Span
     condition: Expression | None = field(default=None, kw_only=True)
+    loops: tuple[Loop, ...] | None = field(default=None, kw_only=True)  # None if there is nothing to write out
 
 
 @dataclass(frozen=True, eq=False)
 class Species(Statement):
     name: Name
-    mean: Expression
+    amount: Expression
+    is_random: bool = False  # the amount is a distribution
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +83,7 @@ class Start(Statement):
     time: Expression | None
     is_steady: bool
     steady_when: Expression | None
+    founders: tuple[Option, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +97,7 @@ class Assignment(Statement):
 
     name: Name
     value: Expression
+    is_final: bool = False  # a range or an index has read it, so it cannot be set
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +105,30 @@ class PriorLine(Statement):
     name: Name
     law: Call
     bounds: tuple[Expression, ...]
+    column: str | None  # of the data; the parameter has a value for each of its groups
+
+
+@dataclass(frozen=True, eq=False)
+class Report(Statement):
+    name: Name
+    value: Expression
 
 
 @dataclass(frozen=True, eq=False)
 class Reaction(Statement):
-    label: str | None
+    label: Name | None
     reactants: Side
-    products: Side
+    products: tuple[Option, ...]
     law: Expression
+    is_reverse: bool = False
+
+    @property
+    def name(self) -> str | None:
+        return self.label.text + (REVERSE if self.is_reverse else "") if self.label else None
+
+    @property
+    def species(self) -> list[Name]:
+        return [name for side in (self.reactants, *(option.side for option in self.products)) for _, name in side]
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +185,11 @@ def written_side(counts: Mapping[str, int]) -> str:
     return " + ".join(name if count == 1 else f"{count} {name}" for name, count in counts.items()) or "0"
 
 
+def of_group(name: str, *labels: str) -> str:
+    """What a quantity is called in one group of the data."""
+    return f"{name}[{', '.join(labels)}]" if labels else name
+
+
 def names(*expressions: Expression | None) -> list[Name]:
     return [node for node in walk(*expressions) if isinstance(node, Name)]
 
@@ -148,12 +197,14 @@ def names(*expressions: Expression | None) -> list[Name]:
 def expressions(statement: Statement) -> tuple[Expression | None, ...]:
     """What a statement computes with, its condition aside."""
     match statement:
-        case Species(mean=value) | Covariance(value=value) | Assignment(value=value) | Derivative(value=value):
-            return (value,)
+        case Species():
+            return (statement.amount,)
+        case Covariance() | Assignment() | Derivative() | Report():
+            return (statement.value,)
         case Reaction():
-            return (statement.law,)
+            return (statement.law, *(option.chance for option in statement.products))
         case Start():
-            return (statement.time, statement.steady_when)
+            return (statement.time, statement.steady_when, *(option.chance for option in statement.founders))
         case PriorLine():
             return (statement.law, *statement.bounds)
         case EventLine():

@@ -16,8 +16,12 @@ FUNCTIONS: dict[str, tuple[str, ...]] = {
     if spelling not in OPERATORS
 }
 FUNCTIONS["piecewise"] = ("value", "condition", "last value", "...")
+FUNCTIONS["logit"] = ("x",)
+# With keywords these are waits. Without, they are a prior and a noise, whose arguments mean something else.
+BY_KEYWORD = {"gamma": "gamma wait", "lognormal": "lognormal wait"}
 WAITS = {
     "erlang": ("rate", "steps"),
+    **dict.fromkeys(BY_KEYWORD.values(), ("mean", "cv")),
     "phasetype": ("[alpha]", "[[S]]"),
     "first": ("law", "law", "..."),
     "last": ("law", "law", "..."),
@@ -31,13 +35,25 @@ NOISES = {
     "student_t": ("nu", "centre", "scale"),
     "poisson": ("mean",),
     "negbinomial": ("mean", "size"),
+    "binomial": ("n", "p"),
+    "betabinomial": ("n", "alpha", "beta"),
+    "logitnormal": ("logit_median", "sd"),
 }
+INITIAL_LAWS = {family: NOISES[family] for family in ("poisson", "negbinomial", "binomial")}
 RESERVED = {"t": "the time", "inf": "infinity", "time": "a data column", "replicate": "a data column"}
 
 
 def check_call(call: Call, known: dict[str, tuple[str, ...]], what: str) -> None:
+    if BY_KEYWORD.get(call.function) in known:
+        problem = f"A {call.function} wait names its arguments."
+        raise ModelError(call.span, problem, f"Write {call.function}(mean = T, cv = c).")
+    if call.function in BY_KEYWORD.values() and call.function not in known:
+        raise ModelError(
+            call.span, f"This is a wait, not a {what}.", "Leave out 'mean =' and 'cv =', which make it one."
+        )
     if call.function not in known:
-        remedy = f"{suggestion(call.function, known)} Choose from: {', '.join(known)}.".strip()
+        spelled = [name.split()[0] for name in known]
+        remedy = f"{suggestion(call.function, spelled)} Choose from: {', '.join(spelled)}.".strip()
         raise ModelError(call.span, f"Unknown {what} '{call.function}'.", remedy)
     wanted = known[call.function]
     given = len(call.arguments)

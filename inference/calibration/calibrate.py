@@ -7,12 +7,13 @@ import numpy as np
 
 from ...base.blas import one_blas_thread
 from ...base.errors import SojournError, check_choice
-from ...runtime.priors import from_normal
 from ...simulation.parameters import as_inputs
 from ...simulation.specification import Specification
+from ..likelihood.function import Likelihood
 from ..observations.choice import observations_of
 from ..observations.comparison import Comparison
 from ..observations.error_models import CalibratedErrors, ErrorModel, condition_key
+from ..observations.grouping import grouped_for, with_groups
 from .covariance import calibrated_gaussian, repeated_misfits
 from .pilot import MOST_TRIED, Pilot, search_pilots, simplest_pilot
 from .surrogates import surrogate_counts
@@ -55,6 +56,15 @@ def with_settled_errors(
         return comparison.with_errors(_errors_of(*_pilot([pilot], comparison), with_misfits=True))
 
 
+def likelihood_of(
+    model: Specification, comparison: Comparison, errors: ErrorsAskedFor, parameters: tuple[str, ...] | None = None
+) -> Likelihood:
+    """Of one model on its own."""
+    comparison = comparison.with_data(grouped_for([model], comparison.data))
+    model = with_groups(model, comparison.data)
+    return Likelihood(model, with_settled_errors(comparison, errors, [model]), parameters)
+
+
 def _pilot(models: Sequence[Specification], independent: Comparison) -> tuple[Pilot, Comparison]:
     """And the errors that it was fitted under. They depend on neither a seed nor the order of the models."""
     models = sorted(models, key=lambda model: (model.digest, model.name))
@@ -70,7 +80,6 @@ def _pilot(models: Sequence[Specification], independent: Comparison) -> tuple[Pi
 def _errors_of(pilot: Pilot, comparison: Comparison, *, with_misfits: bool) -> CalibratedErrors:
     model = pilot.model
     random = np.random.default_rng(0)
-    theta = from_normal(list(model.priors.values()), pilot.z[None])[0]
     statistics = comparison.data.statistics(model.observables, model.fixed, comparison.options)
     records = {record: record.clones for record in statistics if record.clones}
     repeats = int(np.clip(REPEATED_ROWS // sum(len(real.time) for real in records.values()), 12, 100))
@@ -78,7 +87,8 @@ def _errors_of(pilot: Pilot, comparison: Comparison, *, with_misfits: bool) -> C
     misfits = np.zeros(repeats)
     is_thinned = False
     for record, real in records.items():
-        layer = model.layer({**record.settings, **as_inputs(model.parameters)})
+        layer = model.layer({**record.settings, **as_inputs(model.declared)})
+        theta = pilot.vector[model.sources(record.groups)]
         counts = surrogate_counts(layer, theta, real, comparison.options.closure, len(records) ** -0.5, random)
         gaussian = calibrated_gaussian(record, counts)
         gaussians[condition_key(record)] = gaussian

@@ -22,8 +22,9 @@ def closure_failure(likelihood: Likelihood, theta: np.ndarray) -> str:
     random = np.random.default_rng(0)
     simulated = []
     for record in records:
-        layer = model.layer({**record.settings, **as_inputs(model.parameters)})
-        counts = simulated_counts(layer, theta, np.unique(record.time), model.observables, len(records) ** -0.5, random)
+        layer = model.layer({**record.settings, **as_inputs(model.declared)})
+        own = theta[model.sources(record.groups)]
+        counts = simulated_counts(layer, own, np.unique(record.time), model.observables, len(records) ** -0.5, random)
         gaussian = comparison.gaussian(record)
         if counts is None:
             simulated.append(np.full((BATCHES, len(gaussian.values)), np.nan))

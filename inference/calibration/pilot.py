@@ -13,7 +13,7 @@ from ...base.errors import SojournError
 from ...simulation.specification import Specification
 from ..likelihood.function import Likelihood
 from ..likelihood.search import search_modes
-from ..likelihood.target import target_of
+from ..likelihood.target_choice import target_of
 from ..observations.comparison import Comparison
 
 MOST_TRIED = 200
@@ -25,7 +25,8 @@ STARTS = 4  # for each dimension
 @dataclass(frozen=True, eq=False)
 class Pilot:
     model: Specification
-    z: np.ndarray
+    z: np.ndarray  # of its target
+    vector: np.ndarray
     log_posterior: float
 
 
@@ -132,11 +133,13 @@ def _fitted(model: Specification, comparison: Comparison, hints: list[np.ndarray
     likelihood = Likelihood(model, comparison)
     target = target_of(likelihood, None)
     if target.dimensions:
-        search = search_modes(target, STARTS, np.random.default_rng(0), hints)
+        search = search_modes(
+            target, STARTS, np.random.default_rng(0), [z for z in hints if len(z) == target.dimensions]
+        )
         if search.modes:
-            return Pilot(model, search.modes.z[0], search.best)
+            return Pilot(model, search.modes.z[0], target.vectors(search.modes.z[:1])[0], search.best)
     else:
         log_likelihood = float(target.log_likelihood(np.empty((1, 0)))[0])
         if log_likelihood > -math.inf:
-            return Pilot(model, np.empty(0), log_likelihood)
+            return Pilot(model, np.empty(0), target.vectors(np.empty((1, 0)))[0], log_likelihood)
     raise SojournError(f"{model.name}: no parameters give a likelihood above zero. {likelihood.tally.report()}")

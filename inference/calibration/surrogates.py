@@ -78,15 +78,15 @@ def _jumps(layer: HiddenLayer, request: Request) -> float:
 def _initial_counts(
     ensemble: Ensemble, theta: np.ndarray, runs: int, random: np.random.Generator
 ) -> dict[str, np.ndarray]:
-    """Whole numbers with about the model's initial means and covariances."""
+    """Whole numbers with about the model's initial means and covariances, for the species that have no law."""
     network = ensemble.network
     counts = np.repeat(graph.evaluate(network.means, theta[None]), runs, axis=0)
-    if spread := sorted({a for a, _ in network.covariances}):
+    if spread := sorted({a for a, _ in network.covariances} - network.drawn):
         matrix = graph.evaluate([network.covariances.get((a, b), 0.0) for a in spread for b in spread], theta[None])
         counts[:, spread] += random.standard_normal((runs, len(spread))) @ _root(matrix.reshape(len(spread), -1)).T
     counted = sorted(ensemble.counted)
     counts[:, counted] = np.floor(counts[:, counted].clip(0) + random.random((runs, len(counted))))
-    return dict(zip(network.species, counts.T, strict=True))
+    return {name: counts[:, s] for s, name in enumerate(network.species) if s not in network.drawn}
 
 
 def _root(covariance: np.ndarray) -> np.ndarray:

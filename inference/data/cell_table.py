@@ -2,13 +2,14 @@
 
 import re
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
-from .cells import ABSENT, Column, may_be_thousands, shows_decimal
+from .cells import ABSENT, Column, is_percentage, may_be_thousands, shows_decimal
 from .names import bare, folded, quoted
 
 _NOTES = frozenset({"note", "notes", "comment", "comments", "remark", "remarks"})
@@ -44,8 +45,10 @@ class CellTable:
             raise SojournError(f"{self.source}: the columns {first} and {second} both mean '{role}'. Keep one.")
         return found[0] if found else None
 
-    def numbers(self, column: Column, *, complete: bool = False) -> np.ndarray:
+    def numbers(self, column: Column, *, complete: bool = False, may_be_censored: bool = False) -> np.ndarray:
         """A column that must hold numbers. Missing values are NaN, unless it must be complete."""
+        if not may_be_censored:
+            self.refuse(column, column.sides != 0, "is a limit, and only a measurement can be censored.")
         self.refuse(column, column.words, "is not a number. Correct it, or remove the row.")
         if ABSENT in column.texts:
             place = self.place(column, column.where(text == ABSENT for text in column.texts))
@@ -58,21 +61,29 @@ class CellTable:
                 "Remove a thousands separator, or add a zero to the decimals.",
             )
         values = column.values
+        if any(map(is_percentage, column.texts)):
+            is_bare = column.where(not is_percentage(text) for text in column.texts) & (abs(values) > 1)
+            self.refuse(column, is_bare, "has no % sign, but others in its column do. Write them all alike.")
         if complete:
             self.refuse(column, np.isnan(values), "is a missing value, but every row needs one here.")
         return values
 
-    def split(self, columns: list[Column], *, complete: bool = False) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-        """The numeric columns by name; and for each other column, why it cannot serve as numbers."""
+    def split(
+        self, columns: list[Column], *, complete: bool = False, exact: Collection[str] = ()
+    ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+        """The numeric columns by name; and for each other column, why it cannot serve as numbers.
+
+        The brackets of a header among the `exact` names hold no unit.
+        """
         numeric: dict[str, np.ndarray] = {}
         ignored: dict[str, str] = {}
         for column in columns:
-            name = bare(column.header)
+            name = column.header if column.header in exact else bare(column.header)
             if not _is_numeric(column):
                 ignored[name] = self._why_ignored(column)
             elif not self._is_row_index(column):
                 self._check_name(column, taken=name in numeric)
-                numeric[name] = self.numbers(column, complete=complete)
+                numeric[name] = self.numbers(column, complete=complete, may_be_censored=not complete)
         return numeric, {name: reason for name, reason in ignored.items() if name and name not in numeric}
 
     @cached_property

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +19,10 @@ _MISSING = frozenset(
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+−]?\d+)?")
 _GROUPED = re.compile(r"([-+−]?[1-9]\d{0,2}([.,'’ \u00a0\u202f])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_LIMIT = re.compile(r"(<=|>=|[<>≤≥])\s*(.+)")
+# Where a censored reading lies. One step is beyond its number, and two steps are at it or beyond.
+SIGNS = {-2: "<=", -1: "<", 0: "", 1: ">", 2: ">="}
+_SIDES = {sign: side for side, sign in SIGNS.items()} | {"≤": -2, "≥": 2}
 
 
 def is_missing(text: str) -> bool:
@@ -25,12 +30,30 @@ def is_missing(text: str) -> bool:
 
 
 def number(text: str) -> float:
-    """The finite number in a cell, with either decimal mark, or NaN."""
-    text = _plain(text)
-    if not text:
+    """The finite number in a cell, with either decimal mark, or NaN. For a censored reading, it is the limit."""
+    digits = _plain(_digits(text)).replace(",", ".").replace("−", "-")
+    if not digits:
         return math.nan
-    value = float(text.replace(",", ".").replace("−", "-")) + 0.0  # adding zero turns -0 into 0
-    return value if math.isfinite(value) else math.nan
+    value = float(digits) + 0.0  # adding zero turns -0 into 0
+    if not math.isfinite(value):
+        return math.nan
+    return float(Decimal(repr(value)) / 100) if is_percentage(text) else value
+
+
+def side(text: str) -> int:
+    limit = _LIMIT.fullmatch(text)
+    return _SIDES[limit[1]] if limit and is_number(text) else 0
+
+
+def is_percentage(text: str) -> bool:
+    return text.endswith("%")
+
+
+def _digits(text: str) -> str:
+    if text[:1] in "<>≤≥":
+        limit = _LIMIT.fullmatch(text)
+        text = limit[2] if limit else text
+    return text[:-1].rstrip() if is_percentage(text) else text
 
 
 def _plain(text: str) -> str:
@@ -42,7 +65,7 @@ def _plain(text: str) -> str:
 
 
 def shows_decimal(mark: str, text: str) -> bool:
-    return mark in _plain(text) and not may_be_thousands(text)
+    return mark in _plain(_digits(text)) and not may_be_thousands(text)
 
 
 def is_number(text: str) -> bool:
@@ -51,7 +74,7 @@ def is_number(text: str) -> bool:
 
 def may_be_thousands(text: str) -> bool:
     """Whether a cell reads as both a decimal and a grouped integer, as 1,234 does."""
-    return _THOUSANDS.fullmatch(text) is not None
+    return _THOUSANDS.fullmatch(_digits(text)) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +84,7 @@ class Column:
     header: str
     texts: list[str]
     codes: np.ndarray  # (rows,)
+    unit: str = ""  # from a row of units under the header
 
     @cached_property
     def _numbers(self) -> np.ndarray:
@@ -70,6 +94,11 @@ class Column:
     def values(self) -> np.ndarray:
         """Each row's number, or NaN."""
         return self._numbers[self.codes]
+
+    @cached_property
+    def sides(self) -> np.ndarray:
+        """Of each row, as in `SIGNS`; zero for a plain number."""
+        return np.array([side(text) if text[:1] in "<>≤≥" else 0 for text in self.texts], np.int8)[self.codes]
 
     @cached_property
     def words(self) -> np.ndarray:
@@ -87,4 +116,4 @@ class Column:
 
     def take(self, rows: np.ndarray) -> "Column":
         used, codes = np.unique(self.codes[rows], return_inverse=True)
-        return Column(self.header, [self.texts[index] for index in used], codes)
+        return Column(self.header, [self.texts[index] for index in used], codes, self.unit)

@@ -1,5 +1,7 @@
 """From a table of cells to a sheet: which kind of file it is, and what its reserved columns hold."""
 
+import math
+import re
 import warnings
 from dataclasses import replace
 
@@ -7,26 +9,33 @@ import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
 from .cell_table import CellTable
-from .cells import Column, is_missing, number
-from .names import bare, distinct_keys, folded, listed, quoted, require, unit
+from .cells import Column, is_missing, is_percentage, number, side
+from .names import bare, distinct_keys, folded, listed, quoted, require
 from .sheet import Sheet
+from .units import refuse_mixed_rows, unit_of
 
 _MAX_TIME = 1e30
 _INFINITE = ("inf", "+inf", "infinity", "∞")
 _STATISTICS = ("mean", "variance", "covariance")
 _CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
-_GROUP_HEADERS = frozenset({"condition", "treatment", "group", "genotype", "strain", "dose"})
+_DATED = re.compile(
+    r"(?i)\d+([.,]\d+)?\s*(s|min|h|hrs?|hours?|d|days?|w|weeks?)?|(day|week|hour|t\s*=)\s*\d+([.,]\d+)?"
+)
+_SAME_TIME = 4e-15  # relatively; a spreadsheet shows 15 digits
+_TYPED_DIGITS = 6
 
 
 def clean(table: CellTable) -> Sheet:
     time = table.find("time")
-    if time is None:
+    dated = [column for column in table.columns if _DATED.fullmatch(column.header)]
+    if time is None or len(dated) > 1:
+        problem = "the times seem to run across the top" if len(dated) > 1 else "no column is named 'time'"
         headers = listed(column.header for column in table.columns)
-        raise SojournError(
-            f"{table.source}: no column is named 'time'. The header seems to be: {headers}. "
-            "Cells must be separated by commas, semicolons or tabs."
-        )
+        remedy = "Give each time its own rows, with a column 'time' and a column for each observable."
+        if table.delimiter and len(table.columns) == 1:
+            remedy = "Cells must be separated by commas, semicolons or tabs."
+        raise SojournError(f"{table.source}: {problem}. The header seems to be: {headers}. {remedy}")
     return (_summary(table, time) if _is_summary(table) else _counts_or_measurements(table, time)).sorted()
 
 
@@ -39,6 +48,7 @@ def _is_summary(table: CellTable) -> bool:
 
 def _counts_or_measurements(table: CellTable, time: Column) -> Sheet:
     replicate = table.find("replicate")
+    refuse_mixed_rows(table)
     sheet = _numeric_columns(table, time, [replicate])
     if not sheet.names:
         reason = next(filter(None, sheet.ignored.values()), f"{table.source}:")
@@ -56,7 +66,21 @@ def _times(table: CellTable, time: Column) -> np.ndarray:
     finite = ["0" if steady else text for text, steady in zip(time.texts, is_steady, strict=True)]
     times = table.numbers(replace(time, texts=finite) if any(is_steady) else time, complete=True)
     table.refuse(time, np.abs(times) > _MAX_TIME, f"is beyond the limit of {_MAX_TIME:g}.")
-    return np.where(time.where(is_steady), np.inf, times)
+    return np.where(time.where(is_steady), np.inf, _as_meant(times))
+
+
+def _as_meant(times: np.ndarray) -> np.ndarray:
+    """Times that differ only by rounding become the one with the fewest digits."""
+    distinct, inverse = np.unique(times, return_inverse=True)
+    for index in np.flatnonzero((distinct.astype(np.float32) == distinct) & (distinct % 2**-_TYPED_DIGITS != 0)):
+        typed = float(f"{distinct[index]:.{_TYPED_DIGITS}g}")
+        if np.float32(typed) == distinct[index]:  # it has been through single precision
+            distinct[index] = typed
+    starts = np.flatnonzero(abs(np.diff(distinct, prepend=-np.inf)) > _SAME_TIME * abs(distinct))
+    ends = np.append(starts[1:], len(distinct))
+    for first, end in zip(starts[ends > starts + 1], ends[ends > starts + 1], strict=True):
+        distinct[first:end] = min(distinct[first:end].tolist(), key=lambda time: len(repr(time)))
+    return distinct[inverse]
 
 
 def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | None]) -> Sheet:
@@ -65,18 +89,21 @@ def _numeric_columns(table: CellTable, time: Column, reserved: list[Column | Non
     others = [column for column in table.columns if column is not time and column not in reserved]
     numeric, ignored = table.split(others)
     texts = [column for column in others if bare(column.header) in ignored]
-    _warn_of_pooled_groups(table, texts)
-    labels = {bare(column.header): _labels(column) for column in texts if len(column.texts) > 1}
+    labels = {bare(column.header): _labels(column) for column in texts if any(map(str.strip, column.texts))}
+    columns = {bare(column.header): column for column in others if column.header and np.isfinite(column.values).any()}
+    sides = [columns[name].sides for name in numeric]
     return Sheet(
         source=table.source,
         rows=table.rows,
         time=times,
-        time_unit=unit(time.header),
+        time_unit=unit_of(table, time),
         names=tuple(numeric),
         values=np.column_stack([np.empty((len(times), 0)), *numeric.values()]),
         ignored=ignored,
         labels={name: values for name, (values, _) in labels.items()},
         label=np.column_stack([index for _, index in labels.values()]) if labels else None,
+        sides=np.column_stack(sides) if any(map(np.any, sides)) else None,
+        units={name: unit_of(table, columns[name]) for name in numeric},
     )
 
 
@@ -99,7 +126,7 @@ def _replicate_label(text: str) -> str:
     """7, 07 and 7.0 are one id, but 1.1 and 1.10 are two."""
     if text.isascii() and text.isdigit():
         return text.lstrip("0") or "0"
-    value = number(text)
+    value = math.nan if side(text) or is_percentage(text) else number(text)
     return str(int(value)) if value.is_integer() and abs(value) < 2**53 else text
 
 
@@ -108,14 +135,6 @@ def _warn_of_unnamed_clones(table: CellTable) -> None:
         if folded(column.header) in _CLONE_HEADERS and 1 < len(column.texts) < len(table.rows):
             message = f"{table.source}: if column {quoted(column.header)} identifies clones, rename it 'replicate'."
             warnings.warn(f"{message} As it stands, every row is its own clone.", SojournWarning, stacklevel=2)
-
-
-def _warn_of_pooled_groups(table: CellTable, ignored: list[Column]) -> None:
-    for column in ignored:
-        if folded(column.header) in _GROUP_HEADERS and len(set(column.texts)) > 1:
-            message = f"{table.source}: column {quoted(column.header)} holds text, so its groups are pooled."
-            remedy = "To keep them apart, use a numeric column named after a fixed parameter."
-            warnings.warn(f"{message} {remedy}", SojournWarning, stacklevel=2)
 
 
 def _summary(table: CellTable, time: Column) -> Sheet:
@@ -132,7 +151,7 @@ def _summary(table: CellTable, time: Column) -> Sheet:
         raise SojournError(f"{table.source}: column {quoted(value.header)} holds no numbers.")
     variables, index = _variables(table, statistic, variable, other)
     sheet = replace(sheet, variables=variables, variable=index, estimates=np.column_stack([values, errors]))
-    sheet.refuse_repeats([index, *sheet.values.T], "statistic")
+    sheet.refuse_repeats([index, *sheet.values.T, *sheet.label_keys], "statistic")
     return sheet.take(~np.isnan(values))
 
 

@@ -8,10 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from ...base.errors import SojournError
-from ...simulation.parameters import Constants
-from .binding import by_condition, in_model_spelling, stack
+from .binding import Circumstances, by_condition, in_model_spelling, stack
 from .counting import Counting
-from .counts import count_statistics
+from .counts import count_statistics, refuse_a_lone_fraction
 from .names import require
 from .origins import Origins
 from .records import Clones, Condition, Measurements, Statistics
@@ -23,24 +22,33 @@ _REMEDY = "Give the real standard error, or set a floor with --min-error (1/N fo
 
 
 def statistics_by_condition(
-    sheets: Sequence[Sheet], counting: Counting, parameters: tuple[str, ...]
+    sheets: Sequence[Sheet], counting: Counting, parameters: tuple[str, ...], columns: tuple[str, ...]
 ) -> tuple[Statistics, ...]:
     for sheet in sheets:
         if sheet.is_summary and counting.corrects:
             raise SojournError(
                 f"{sheet.source}: a summary cannot be corrected for the counted fraction. Give the counts."
             )
-    spelled = _spelled(sheets, counting.observables, parameters)
-    counts = by_condition((sheet for sheet in spelled if not sheet.is_summary), parameters)
+    spelled = _spelled(sheets, counting.observables, parameters, columns)
+    for sheet in spelled:
+        refuse_a_lone_fraction(sheet, counting.observables)
+    counts = by_condition((sheet for sheet in spelled if not sheet.is_summary), parameters, columns)
     records = [_with_positive_errors(record) for record in count_statistics(counts, counting)]
-    summaries = by_condition((_fitted_rows(sheet, counting) for sheet in spelled if sheet.is_summary), parameters)
-    records += [_summary(settings, part) for settings, parts in summaries.items() for part in parts]
+    fitted = (_fitted_rows(sheet, counting) for sheet in spelled if sheet.is_summary)
+    records += [
+        _summary(key, part) for key, parts in by_condition(fitted, parameters, columns).items() for part in parts
+    ]
     return _shared(records)
 
 
 def measurements_by_condition(
-    sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...], only_observed: frozenset[str]
+    sheets: Sequence[Sheet],
+    observables: tuple[str, ...],
+    parameters: tuple[str, ...],
+    only_observed: frozenset[str],
+    columns: dict[str, bool],
 ) -> tuple[Measurements, ...]:
+    """Each of the `columns` of groups comes with whether it splits the conditions."""
     for sheet in sheets:
         if sheet.is_summary:
             raise SojournError(
@@ -48,20 +56,22 @@ def measurements_by_condition(
                 "'time' and one column for each observable."
             )
     by_columns = defaultdict(list)
-    for sheet in _spelled(sheets, observables, parameters):
+    for sheet in _spelled(sheets, observables, parameters, tuple(columns)):
         by_columns[tuple(sorted(only_observed.intersection(parameters, sheet.names)))].append(sheet)
     splitting = tuple(name for name in parameters if name not in only_observed)
     records = [
-        _measurements(settings, parts, observables, by_row)
+        _measurements(circumstances, parts, observables, by_row)
         for by_row, alike in by_columns.items()
-        for settings, parts in by_condition(alike, splitting).items()
+        for circumstances, parts in by_condition(alike, splitting, tuple(filter(columns.get, columns))).items()
     ]
     return _shared([record for record in records if record.observables])
 
 
-def _spelled(sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...]) -> list[Sheet]:
+def _spelled(
+    sheets: Sequence[Sheet], observables: tuple[str, ...], parameters: tuple[str, ...], columns: tuple[str, ...]
+) -> list[Sheet]:
     in_order = sorted(sheets, key=lambda sheet: sheet.digest)
-    return [in_model_spelling(sheet, observables, parameters) for sheet in in_order]
+    return [in_model_spelling(sheet, observables, parameters, columns) for sheet in in_order]
 
 
 def _shared(records: list[Record]) -> tuple[Record, ...]:
@@ -71,13 +81,19 @@ def _shared(records: list[Record]) -> tuple[Record, ...]:
 
 
 def _measurements(
-    settings: Constants, parts: list[Sheet], known: tuple[str, ...], by_row: tuple[str, ...]
+    circumstances: Circumstances, parts: list[Sheet], known: tuple[str, ...], by_row: tuple[str, ...]
 ) -> Measurements:
     observables, time, values = stack(parts, known)
     rows = np.lexsort([*values.T[::-1], time])
     rows = rows[~np.isnan(values[rows]).all(axis=1)]
     columns = {name: np.concatenate([part.column(name) for part in parts])[rows] for name in by_row}
-    return Measurements(dict(settings), time[rows], observables, values[rows], Origins(parts, rows), columns)
+    sides = np.zeros(values.shape, np.int8)
+    for index, name in enumerate(observables):
+        sides[:, index] = np.concatenate([part.side(name) for part in parts])
+    settings = dict(circumstances.settings)
+    groups = dict(circumstances.groups)
+    origins = Origins(parts, rows)
+    return Measurements(settings, time[rows], observables, values[rows], origins, columns, sides[rows], groups=groups)
 
 
 def _with_positive_errors(record: Statistics) -> Statistics:
@@ -100,7 +116,6 @@ def _fitted_rows(sheet: Sheet, counting: Counting) -> Sheet:
     ]
     distinct = sorted(set(entries), key=lambda entry: (len(entry), len(set(entry)), entry))
     variable = np.array([distinct.index(entry) for entry in entries])[inverse]
-    sheet.refuse_repeats([variable, *sheet.values.T], "statistic")
     variables = tuple(tuple(counting.observables[index] for index in entry) for entry in distinct)
     sheet = replace(sheet, variables=variables, variable=variable)
     if counting.means_only:
@@ -129,11 +144,15 @@ def _floored(sheet: Sheet, floor: float) -> Sheet:
     return replace(sheet, estimates=np.column_stack([value, error]))
 
 
-def _summary(settings: Constants, part: Sheet) -> Statistics:
+def _summary(circumstances: Circumstances, part: Sheet) -> Statistics:
     assert part.variable is not None and part.estimates is not None
+    part.refuse_repeats([part.variable], "statistic")
     order = np.lexsort([part.variable, part.time])
     variables = tuple(part.variables[index] for index in part.variable[order])
-    return Statistics(dict(settings), part.time[order], variables, part.estimates[order, 0], part.estimates[order, 1])
+    value, error = part.estimates[order].T
+    return Statistics(
+        dict(circumstances.settings), part.time[order], variables, value, error, groups=dict(circumstances.groups)
+    )
 
 
 def _freeze(record: Condition | Clones) -> None:

@@ -1,12 +1,12 @@
 """Count tables as clones and their statistics."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
-from ...simulation.parameters import Constants
-from .binding import stack
+from .binding import Circumstances, stack
 from .counting import Counting
 from .moments import statistics
 from .names import shortened
@@ -24,18 +24,28 @@ def check_counts(part: Sheet, observables: tuple[str, ...]) -> None:
         counts = part.column(name)
         part.refuse(counts < 0, name, "a count cannot be negative. Leave the cell empty if it is missing.")
         part.refuse(counts > _MAX_COUNT, name, f"the count is above the limit of {_MAX_COUNT:g}.")
-        part.refuse(np.abs(counts - counts.round()) > 1e-6, name, f"a count must be a whole number. {_MEASUREMENTS}")
+        part.refuse(part.side(name) != 0, name, f"a count cannot be censored. {_MEASUREMENTS}")
     if part.replicate is not None:
         part.refuse_repeats([part.replicate], "replicate")
 
 
-def count_statistics(groups: dict[Constants, list[Sheet]], counting: Counting) -> list[Statistics]:
+def refuse_a_lone_fraction(sheet: Sheet, observables: tuple[str, ...]) -> None:
+    """Counts that were scaled by beads have many fractions. One among whole numbers is a slip."""
+    counts = {name: sheet.column(name) for name in sheet.names if name in observables}
+    fractions = {name: np.abs(column - column.round()) > 1e-6 for name, column in counts.items()}
+    if sum(map(np.count_nonzero, fractions.values())) == 1:
+        for name, flags in fractions.items():
+            sheet.refuse(flags, name, f"a count must be a whole number, unless all were scaled. {_MEASUREMENTS}")
+
+
+def count_statistics(groups: dict[Circumstances, list[Sheet]], counting: Counting) -> list[Statistics]:
     """One record for each condition that has any statistic."""
     results = []
-    for settings, parts in groups.items():
+    for circumstances, parts in groups.items():
         clones = _pool(parts, counting)
         if clones.observables:
-            results.append(statistics(clones, settings=dict(settings), means_only=counting.means_only))
+            found = statistics(clones, settings=dict(circumstances.settings), means_only=counting.means_only)
+            results.append(replace(found, groups=dict(circumstances.groups)))
     sources = ", ".join(dict.fromkeys(part.source for parts in groups.values() for part in parts))
     if groups and not any(result.variables for result in results):
         raise SojournError(

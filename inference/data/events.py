@@ -4,12 +4,12 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...base.errors import SojournError, SojournWarning
-from .binding import by_condition, stack
+from .binding import Circumstances, by_condition, stack
 from .counts import check_counts
 from .gamma import GammaFit, fit_gamma
 from .layout import replicate_labels
@@ -31,7 +31,7 @@ class EventTimes:
     since: str | None
     replicate: np.ndarray  # (clones,)
     start: np.ndarray  # (clones, 2); both the first observation, unless the wait began at another event
-    end: np.ndarray  # (clones, 2); the last observation and inf, if the event never came
+    end: np.ndarray  # (clones, 2); if the event never came, when the clone was last seen alive, and inf
 
     @property
     def observed(self) -> np.ndarray:
@@ -55,18 +55,23 @@ class EventTimes:
 
 
 def event_times(
-    counts: DataSource, event: str, *, since: str | None = None, where: Mapping[str, float] | None = None
+    counts: DataSource, event: str, *, since: str | None = None, where: Mapping[str, Any] | None = None
 ) -> EventTimes:
     """When each followed clone had its first "change" or "conversion", or its "division", "division 2" and so on.
 
     The wait runs from the clone's first observation, or from the event `since`, in the clones that had it.
     `where` picks one condition by the values of its columns; every other column is a kind of cell.
     """
-    sheets, observables, parameters = named_counts(counts, where or {})
-    wanted = tuple(sorted(zip(parameters, (where or {}).values(), strict=False)))
-    parts = by_condition(sheets, parameters).get(wanted)
+    chosen = dict(where or {})
+    sheets, observables, parameters, columns = named_counts(counts, chosen)
+    groups = tuple((column, chosen[column]) for column in columns)
+    numbers = (value for name, value in chosen.items() if name not in columns)
+    wanted = Circumstances(tuple(sorted(zip(parameters, numbers, strict=False))), groups)
+    parts = by_condition(sheets, parameters, columns).get(wanted)
     if parts is None:
-        raise SojournError(f"No row of the counts has {', '.join(f'{name} = {value}' for name, value in wanted)}.")
+        raise SojournError(
+            f"No row of the counts has {', '.join(f'{name} = {value}' for name, value in chosen.items())}."
+        )
     tracks = [_Tracks(part, observables) for part in parts]
     replicate = np.concatenate([track.labels for track in tracks])
     start, end = (np.concatenate([track.bracket(name) for track in tracks]) for name in (since, event))
@@ -97,12 +102,17 @@ class _Tracks:
         self.labels = replicate_labels(part)[ids]
         self.steps = np.diff(counts, axis=0, prepend=0)
         self.steps[self.first] = 0
+        self.is_alive = counts.any(axis=1)
 
     def bracket(self, event: str | None) -> np.ndarray:
         """For each clone, the last observation without the event and the first with it. None is the start."""
         if event is None:
             return np.column_stack([self.time[self.first]] * 2)
         last = np.append(self.first[1:], len(self.time)) - 1
+        if event != "change":  # a clone that has died is no longer waiting
+            last = np.maximum.reduceat(np.where(self.is_alive, np.arange(len(self.time)), 0), self.first).clip(
+                self.first
+            )
         bracket = np.column_stack([self.time[last], np.full(len(last), np.inf)])
         rows = np.flatnonzero(self._shows(event))
         clones, firsts = np.unique(self.clone[rows], return_index=True)

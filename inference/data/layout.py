@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...base.frames import summary_frame
+from .cells import SIGNS
 from .sheet import Sheet
 
 if TYPE_CHECKING:
@@ -22,7 +23,11 @@ def sheet_frame(sheet: Sheet) -> "pd.DataFrame":
         frame = pd.DataFrame({"time": sheet.time})
     if sheet.replicate is not None:
         frame.insert(0, "replicate", replicate_labels(sheet)[sheet.replicate])
-    return pd.concat([frame, pd.DataFrame(sheet.values, columns=list(sheet.names), copy=True)], axis=1)
+    values = pd.DataFrame(sheet.values, columns=list(sheet.names), copy=True)
+    for name in (name for name in sheet.names if sheet.side(name).any()):
+        cells = zip(sheet.side(name).tolist(), sheet.column(name).tolist(), strict=True)
+        values[name] = [f"{SIGNS[side]}{value!r}" if side else value for side, value in cells]
+    return pd.concat([frame, values], axis=1)
 
 
 def replicate_labels(sheet: Sheet) -> np.ndarray:

@@ -29,10 +29,8 @@ def _values(part: Sheet, column: str | None) -> np.ndarray:
         return np.full(len(part.time), part.source)
     if column == "replicate" and part.replicate is not None:
         return np.array(part.replicates)[part.replicate]
-    for position, (name, labels) in enumerate(part.labels.items()):
-        if folded(name) == folded(column) and part.label is not None:
-            return np.array(labels)[part.label[:, position]]
-    return np.full(len(part.time), "")
+    texts = part.texts(column)
+    return np.full(len(part.time), "") if texts is None else texts
 
 
 def groupings(origins: Sequence[Origins], *, with_replicates: bool) -> dict[str, np.ndarray]:

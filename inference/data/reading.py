@@ -14,6 +14,7 @@ from .dataset import Data
 from .names import bare, listed, match
 from .sheet import Sheet
 from .sources import TableSource, load_table
+from .units import refuse_mixed_files
 
 DataSource: TypeAlias = "TableSource | Data | Trajectories | list[DataSource] | tuple[DataSource, ...]"
 
@@ -32,7 +33,8 @@ def read_data(source: DataSource, *, sheet: str | None = None) -> Data:
     if not source:
         raise SojournError("The list of data files is empty.")
     sheets = tuple(part for item in source for part in read_data(item, sheet=sheet).sheets)
-    _warn_of_clashes(sheets)
+    refuse_mixed_files(sheets)
+    _warn_of_copies(sheets)
     return Data(sheets)
 
 
@@ -45,7 +47,7 @@ def read_table(source: TableSource, *, names: Sequence[str] = (), keep_text: boo
     table = load_table(source)
     if any(is_number(column.header) for column in table.columns):
         raise SojournError(f"{table.source}: there is no header. Name each column in the first row.")
-    numeric, ignored = table.split(table.columns, complete=True)
+    numeric, ignored = table.split(table.columns, complete=True, exact=names)
     columns = {match(label, names, table.source) or label: values for label, values in numeric.items()}
     if len(columns) < len(numeric):
         raise SojournError(f"{table.source}: two of the columns {listed(numeric)} mean the same name. Keep one.")
@@ -58,14 +60,10 @@ def read_table(source: TableSource, *, names: Sequence[str] = (), keep_text: boo
     return {column.header: np.array(column.texts, object)[column.codes] for column in texts} | columns
 
 
-def _warn_of_clashes(sheets: tuple[Sheet, ...]) -> None:
+def _warn_of_copies(sheets: tuple[Sheet, ...]) -> None:
     seen: dict[str, Sheet] = {}
     for sheet in sheets:
-        if sheet.digest in seen:
+        if sheet.digest in seen and sheet.labels == seen[sheet.digest].labels:
             message = f"{sheet.source} holds the same data as {seen[sheet.digest].source}, which now count twice."
             warnings.warn(message, SojournWarning, stacklevel=3)
         seen[sheet.digest] = sheet
-    units = {sheet.time_unit[0].casefold(): sheet.time_unit for sheet in sheets if sheet.time_unit}  # h is hours
-    if len(units) > 1:
-        message = f"The files give time in different units ({listed(units.values())}), and nothing is converted."
-        warnings.warn(message, SojournWarning, stacklevel=3)

@@ -25,6 +25,7 @@ class Clones:
 class Condition:
     settings: dict[str, float]  # the fixed parameters that this condition sets
     time: np.ndarray  # of each entry or row
+    groups: dict[str, str] = field(default_factory=dict, kw_only=True)  # its label in each column that splits the data
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -50,6 +51,7 @@ class Measurements(Condition):
     values: np.ndarray  # (rows, observables); NaN where missing
     origins: Origins
     by_row: dict[str, np.ndarray]  # the fixed parameters that only `observe` lines read; NaN where blank
+    sides: np.ndarray  # (rows, observables), as in `Column`
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import SojournError
-from .names import distinct_keys, quoted
+from .names import distinct_keys, folded, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,11 @@ class Sheet:
     variables: tuple[tuple[str, ...], ...] = ()  # as in Statistics, each once
     variable: np.ndarray | None = None  # (rows,) into variables
     estimates: np.ndarray | None = None  # (rows, 2): value and error
-    # The text columns that tell rows apart, with their values. Only the verdict on a fit reads them.
+    # The text columns, with their values. Parameters may be by one of them, and the verdict tests the others.
     labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
     label: np.ndarray | None = None  # (rows, labels) into each column's values
+    sides: np.ndarray | None = None  # (rows, names), as in `Column`; None if no reading is censored
+    units: dict[str, str] = field(default_factory=dict)  # by name
 
     def __post_init__(self) -> None:
         for array in self.arrays.values():
@@ -57,13 +59,29 @@ class Sheet:
     def column(self, name: str) -> np.ndarray:
         return self.values[:, self.names.index(name)]
 
+    def side(self, name: str) -> np.ndarray:
+        if self.sides is None or name not in self.names:
+            return np.zeros(len(self.time), np.int8)
+        return self.sides[:, self.names.index(name)]
+
+    def texts(self, column: str) -> np.ndarray | None:
+        """Each row's label, if there is such a text column."""
+        for position, (name, labels) in enumerate(self.labels.items()):
+            if folded(name) == folded(column) and self.label is not None:
+                return np.array(labels)[self.label[:, position]]
+        return None
+
+    @property
+    def label_keys(self) -> list[np.ndarray]:
+        return [] if self.label is None else list(self.label.T)
+
     def take(self, rows: np.ndarray) -> "Sheet":
         taken: dict[str, Any] = {name: array[rows] for name, array in self.arrays.items()}
         return replace(self, **taken)
 
     def sorted(self) -> "Sheet":
         """The rows in an order that depends on their content alone."""
-        return self.take(np.lexsort(self._keys()[::-1]))
+        return self.take(np.lexsort([*self._keys(), *self.label_keys][::-1]))
 
     @cached_property
     def digest(self) -> str:
@@ -76,9 +94,18 @@ class Sheet:
             digest.update(key.astype("<f8").tobytes())
         return digest.hexdigest()
 
+    @property
+    def distinct_rows(self) -> np.ndarray:
+        """Of a sorted sheet: a number for each row, which only its copies share."""
+        keys = np.column_stack(self._keys())
+        is_same = (keys[1:] == keys[:-1]) | (np.isnan(keys[1:]) & np.isnan(keys[:-1]))
+        return np.append(0, np.cumsum(~is_same.all(axis=1)))
+
     def _keys(self) -> list[np.ndarray]:
         keys = [self.time, *(index for index in (self.replicate, self.variable) if index is not None)]
-        keys += [self.column(name) for name in sorted(self.names, key=distinct_keys(self.names).__getitem__)]
+        names = sorted(self.names, key=distinct_keys(self.names).__getitem__)
+        keys += map(self.column, names)
+        keys += [] if self.sides is None else map(self.side, names)
         return keys if self.estimates is None else [*keys, *self.estimates.T]
 
     def refuse(self, flags: np.ndarray, column: str, problem: str) -> None:
@@ -96,5 +123,5 @@ class Sheet:
             first, second = np.sort(self.rows[pair])
             raise SojournError(
                 f"{self.source}, row {second}: a duplicate of row {first}, with the same {what} at time "
-                f"{self.time[pair[0]]:g}. Remove one, or tell conditions apart by a numeric column."
+                f"{self.time[pair[0]]:g}. Remove one, or tell conditions apart by a column that the model reads."
             )

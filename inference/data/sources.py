@@ -1,11 +1,14 @@
 """Text files, workbooks and DataFrames as tables of cells."""
 
+import ast
 import csv
 import io
 import os
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -14,10 +17,12 @@ import charset_normalizer
 import numpy as np
 
 from ...base.errors import SojournError
+from ...base.files import shown
 from .cell_table import CellTable
 from .cells import ABSENT, Column, is_missing, is_number
+from .formulas import unworked_formula
 from .header import SEARCHED_ROWS, find_header
-from .names import folded, listed, quoted, require
+from .names import folded, listed, require
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +35,13 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 _DELIMITERS = "\t;,"
 _CHUNK_ROWS = 500  # few enough that rows die young, out of the garbage collector's way
 _MAX_COLUMNS = 1000
+_SHEET = ", sheet "
+
+
+def file_and_sheet(source: str) -> tuple[str, str | None]:
+    """From what messages call a table."""
+    found = re.fullmatch(rf"(.*){_SHEET}('.*'|\".*\")", source)
+    return (found[1], ast.literal_eval(found[2])) if found else (source, None)
 
 
 def load_table(source: TableSource, *, sheet: str | None = None) -> CellTable:
@@ -37,9 +49,9 @@ def load_table(source: TableSource, *, sheet: str | None = None) -> CellTable:
         return _without_filler(_from_frame(source))
     if not isinstance(source, str | os.PathLike):
         raise SojournError(f"Data must be a file's path or a DataFrame, not {type(source).__name__}.")
-    name = os.fsdecode(source)
+    name = shown(source)
     try:
-        content = Path(name).expanduser().read_bytes()
+        content = Path(os.fsdecode(source)).expanduser().read_bytes()
     except (OSError, ValueError, RuntimeError) as error:
         cause = "only local files are read" if "://" in name else getattr(error, "strerror", error)
         raise SojournError(f"{name}: cannot read the file: {cause}.") from None
@@ -120,7 +132,11 @@ def _from_workbook(name: str, content: bytes, wanted: str | None) -> CellTable:
         raise SojournError(f"{name}: several sheets hold tables ({listed(titles)}). Choose one with the sheet option.")
     if not titles:
         raise SojournError(f"{name}: the workbook is empty.")
-    return _from_rows(f"{name}, sheet {quoted(titles[0])}", iter(grids[titles[0]]))
+    place = f"{name}{_SHEET}{titles[0]!r}"
+    cell = unworked_formula(content, titles[0])
+    if cell:
+        raise SojournError(f"{place}: the formula in {cell} has no stored value. Open the file in Excel, and save it.")
+    return _from_rows(place, iter(grids[titles[0]]))
 
 
 def _sheet_cells(sheet: "CalamineSheet") -> list[list[str]]:
@@ -171,6 +187,7 @@ def _fitted(row: list[str], width: int, name: str, number: int) -> Sequence[str 
 def _without_filler(table: CellTable) -> CellTable:
     """Drop blank rows, and from a time course also rows of NA and a row of units under the header."""
     timed = any(folded(column.header) == "time" for column in table.columns)
+    columns = table.columns
     kept = np.zeros(len(table.rows), bool)
     for column in table.columns:
         kept |= column.where(not is_missing(text) if timed else text.strip() for text in column.texts)
@@ -178,8 +195,10 @@ def _without_filler(table: CellTable) -> CellTable:
         first = int(kept.argmax())
         cells = [column.text(first) for column in table.columns]
         kept[first] = any(is_number(cell) or cell[:1].isdigit() for cell in cells)
+        if not kept[first]:
+            columns = [replace(column, unit=cell.strip()) for column, cell in zip(columns, cells, strict=True)]
     if not kept.any():
         raise SojournError(f"{table.source}: there are no rows of data.")
     if kept.all():
         return table
-    return CellTable(table.source, table.rows[kept], [column.take(kept) for column in table.columns], table.delimiter)
+    return CellTable(table.source, table.rows[kept], [column.take(kept) for column in columns], table.delimiter)

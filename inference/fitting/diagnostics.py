@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ...compiler.network import DependentPrior
 from ...runtime.priors import Prior
 from ..samplers.agreement import are_apart
 from ..samplers.draws import Estimate
@@ -44,10 +45,12 @@ def evidence_warnings(evidence: Evidence) -> list[str]:
     return notes
 
 
-def bound_warnings(priors: Mapping[str, Prior], samples: np.ndarray, weights: np.ndarray) -> list[str]:
+def bound_warnings(priors: Mapping[str, Prior | DependentPrior], samples: np.ndarray, weights: np.ndarray) -> list[str]:
     """A bound of zero is left out, since no wider prior would help."""
     notes = []
     for (name, prior), values in zip(priors.items(), samples.T, strict=True):
+        if isinstance(prior, DependentPrior):
+            continue
         shares = prior.cdf(values)
         for side, bound, distances in zip(("lower", "upper"), prior.support, (shares, 1 - shares), strict=True):
             if bound == 0 or math.isinf(bound) or weights[distances < 0.5].sum() < NEARER_HALF:

@@ -13,14 +13,16 @@ from ...base.errors import SojournError, SojournWarning
 from ...base.options import SamplerOptions
 from ...base.progress import Say
 from ...base.seeds import checked_seed
-from ...runtime.priors import from_normal
+from ...compiler.language.advice import split_fates
 from ...simulation.solving import approximation_note
 from ..likelihood.function import Likelihood
 from ..likelihood.modes import climb
-from ..likelihood.target import Target, target_of
-from ..samplers.draws import Estimate, Weighted, resample
+from ..likelihood.target import Target
+from ..likelihood.target_choice import target_of
+from ..samplers.draws import Estimate, resample
 from ..samplers.dynesty_sampler import run_dynesty
-from ..samplers.effort import BUDGETS, Effort
+from ..samplers.effects import with_effects
+from ..samplers.effort import BUDGETS, Budget, Effort
 from ..samplers.evidence import Evidence, sample
 from ..samplers.nested import weigh
 from ..samplers.nuts import run_nuts
@@ -39,7 +41,6 @@ EXPLAINED_DRAWS = 64  # from the prior, to say why none is possible
 class _Sampled:
     draws: Draws
     parameters: dict[str, ParameterSummary]
-    likeliest_z: np.ndarray
     warnings: list[str]
     log_evidence: float | None = None
     log_evidence_error: float | None = None
@@ -54,7 +55,7 @@ def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort, sa
     target = target_of(likelihood, options.workers, say)
     with one_blas_thread():
         try:
-            if options.sampler == "nuts" and target.dimensions:
+            if options.sampler == "nuts" and likelihood.parameters:
                 sampled = _by_chains(likelihood, target, options, random)
             else:
                 sampled = _by_weights(likelihood, target, options, effort, random)
@@ -78,6 +79,7 @@ def estimate(likelihood: Likelihood, options: SamplerOptions, effort: Effort, sa
         approximation=likelihood.approximation,
         divergences=None if draws.diverging is None else int(draws.diverging.sum()),
         warnings=[
+            *split_fates(likelihood.model.definition),
             *sampled.warnings,
             *bound_warnings(likelihood.model.priors, draws.samples, draws.weights),
             *_solver_warnings(likelihood),
@@ -110,34 +112,29 @@ def _solver_warnings(likelihood: Likelihood) -> list[str]:
 def _by_chains(
     likelihood: Likelihood, target: Target, options: SamplerOptions, random: np.random.Generator
 ) -> _Sampled:
-    from scipy.special import ndtri
-
     chains = run_nuts(likelihood, target, options.draws, random)
     draws = Draws(chains.samples, likelihood.exact(chains.samples)[:, 0], diverging=chains.diverging)
     parameters = {
         name: describe_chains(values.reshape(chains.diverging.shape))
         for name, values in zip(likelihood.parameters, chains.samples.T, strict=True)
     }
-    likeliest = chains.samples[draws.log_likelihood.argmax()]
-    quantiles = [prior.cdf(value) for prior, value in zip(likelihood.model.priors.values(), likeliest, strict=True)]
-    likeliest_z = ndtri(np.clip(quantiles, 1e-15, 1 - 1e-15))
-    return _Sampled(draws, parameters, likeliest_z, chain_warnings(parameters, chains.diverging))
+    return _Sampled(draws, parameters, chain_warnings(parameters, chains.diverging))
 
 
 def _by_weights(
     likelihood: Likelihood, target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator
 ) -> _Sampled:
-    evidence = _evidence(target, options, effort, random)
+    budget = _budget(options, effort)
+    evidence = with_effects(target, _evidence(target, options, budget, random), budget.effective_size, random)
     weighted = evidence.draws
     kept = np.flatnonzero(weighted.weights > 1e-12)
     weights = weighted.weights[kept] / weighted.weights[kept].sum()
-    samples = from_normal(target.priors, weighted.z[kept])
+    samples = likelihood.model.joint_prior.from_normal(weighted.z[kept])
     draws = Draws(samples, weighted.log_likelihood[kept], weights, evidence.run)
     return _Sampled(
         draws=draws,
         parameters={name: describe(samples[:, i], weights) for i, name in enumerate(likelihood.parameters)},
-        likeliest_z=weighted.z[kept[draws.log_likelihood.argmax()]],
-        warnings=evidence_warnings(evidence) if target.dimensions else [],
+        warnings=evidence_warnings(evidence) if likelihood.parameters else [],
         log_evidence=weighted.log_evidence,
         log_evidence_error=math.hypot(evidence.error, _solver_error(likelihood, draws, random)),
         information=max(float(weights @ (draws.log_likelihood - weighted.log_evidence)), 0.0),
@@ -145,19 +142,17 @@ def _by_weights(
     )
 
 
-def _evidence(target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator) -> Evidence:
-    if not target.dimensions:
-        log_likelihood = target.log_likelihood(np.empty((1, 0)))
-        if log_likelihood[0] == -math.inf:
-            raise SojournError("The likelihood is zero, and the model has no parameter to estimate.")
-        draws = Weighted(np.empty((1, 0)), log_likelihood, log_likelihood)
-        return Evidence(draws, 0.0, [Estimate("the likelihood itself", draws.log_evidence, 0.0)])
+def _budget(options: SamplerOptions, effort: Effort) -> Budget:
     budget = BUDGETS[effort]
     if options.draws:
         budget = dataclasses.replace(budget, effective_size=max(options.draws, BUDGETS[Effort.QUICK].effective_size))
     if options.sampler == "nested":
         budget = dataclasses.replace(budget, most_nested_beside_annealing=math.inf)
-    if options.sampler != "dynesty":
+    return budget
+
+
+def _evidence(target: Target, options: SamplerOptions, budget: Budget, random: np.random.Generator) -> Evidence:
+    if options.sampler != "dynesty" or not target.dimensions:
         return sample(target, budget, random)
     run, opinion = run_dynesty(target, random)
     evidence = sample(target, budget, random, weigh(run))
@@ -165,8 +160,9 @@ def _evidence(target: Target, options: SamplerOptions, effort: Effort, random: n
 
 
 def explained(error: SojournError, likelihood: Likelihood, random: np.random.Generator) -> str:
-    priors = list(likelihood.model.priors.values())
-    thetas = from_normal(priors, random.standard_normal((EXPLAINED_DRAWS, len(priors))))
+    thetas = likelihood.model.joint_prior.from_normal(
+        random.standard_normal((EXPLAINED_DRAWS, len(likelihood.parameters)))
+    )
     predictor = Predictor(likelihood.model, likelihood.observations, likelihood.tolerance)
     # The solves that fail here have been counted already.
     with contextlib.suppress(SojournError), warnings.catch_warnings(action="ignore", category=SojournWarning):
@@ -186,8 +182,10 @@ def _solver_error(likelihood: Likelihood, draws: Draws, random: np.random.Genera
 
 def _best_fit(likelihood: Likelihood, target: Target, sampled: _Sampled) -> tuple[np.ndarray, float]:
     candidates = sampled.draws.samples[sampled.draws.log_likelihood.argmax(), None]
-    if target.dimensions:
-        maxima = climb(target.without_shortcuts(), sampled.likeliest_z[None], prior=0.0).summits.z
-        candidates = np.vstack([candidates, from_normal(target.priors, maxima)])
+    if likelihood.parameters:
+        z = target.normals(candidates)
+        maxima = target.vectors(climb(target.without_shortcuts(), z, prior=0.0).summits.z if target.dimensions else z)
+        # A draw of the groups' parameters may fit better than their modes, by chance.
+        candidates = maxima if target.marginal and len(maxima) else np.vstack([candidates, maxima])
     log_likelihoods = likelihood.exact(candidates)[:, 0]
     return candidates[log_likelihoods.argmax()], float(log_likelihoods.max())

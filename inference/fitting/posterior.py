@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 import numpy as np
 
 from ...base.options import DEFAULT_TOLERANCE
-from ...runtime.priors import from_normal
 from ...simulation.specification import Specification
 from ..likelihood.function import Likelihood
 from ..observations.choice import observations_of
@@ -19,7 +18,8 @@ from ..observations.protocol import Observations
 from ..samplers.draws import Estimate
 from .outcome import Draws, Findings, Outcome
 from .prediction import Predictor
-from .summaries import ParameterSummary, aic, bic
+from .reports import reported
+from .summaries import ParameterSummary, aic, bic, describe
 from .verdict import judge
 
 if TYPE_CHECKING:
@@ -77,6 +77,21 @@ class Posterior(Generic[AnyModel]):
     @property
     def parameters(self) -> dict[str, ParameterSummary]:
         return self.findings.parameters
+
+    def reported(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """The quantities of `report` lines, for rows of parameters."""
+        return reported(self.model, self.observations.conditions, vectors) if self.model.definition.reports else {}
+
+    @functools.cached_property
+    def reports(self) -> dict[str, ParameterSummary]:
+        """They are worked out from the draws, so a new `report` line needs no new fit."""
+        if not self.model.definition.reports:
+            return {}
+        return {name: describe(values, self.weights) for name, values in self.reported(self.samples).items()}
+
+    def columns(self, vectors: np.ndarray) -> dict[str, np.ndarray]:
+        """The parameters, and then the reported quantities."""
+        return dict(zip(self.parameters, vectors.T, strict=True)) | self.reported(vectors)
 
     @property
     def best_fit(self) -> dict[str, float]:
@@ -148,7 +163,7 @@ class Posterior(Generic[AnyModel]):
     def vectors(self, count: int, random: np.random.Generator, *, prior: bool = False) -> np.ndarray:
         """Equal-weight draws as (count, parameters)."""
         if prior:
-            return from_normal(list(self.model.priors.values()), random.standard_normal((count, len(self.parameters))))
+            return self.model.joint_prior.from_normal(random.standard_normal((count, len(self.parameters))))
         return self.read_draws().resampled(count, random).samples
 
     def residuals(self) -> "pd.DataFrame":

@@ -9,11 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...base.frames import Variables, beside
+from ...base.spelling import as_known
 from ...runtime.memory import require_memory
-from ...simulation.parameters import Constants, Params, bind
+from ...simulation.groups import NEW
+from ...simulation.parameters import Params, bind
 from ...simulation.solving import Batch
 from ...simulation.specification import Specification
+from ..data import Condition
 from ..observations.protocol import Observations, Readings
+from .new_groups import chosen_groups, in_new_groups
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +34,7 @@ QUANTILES = {
 
 
 class Series(NamedTuple):
-    settings: Constants
+    settings: tuple[tuple[str, float | str], ...]  # and groups
     band: str  # "curve" or "measurement"
     variables: Variables
 
@@ -53,8 +57,12 @@ class Predictor:
     observations: Observations
     tolerance: float
 
-    def batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
-        binding = bind(self.model.definition, dict(zip(self.model.parameters, thetas.T, strict=True)) | settings)
+    def batch(self, thetas: np.ndarray, condition: Condition, times: ArrayLike) -> Batch:
+        return self._batch(thetas[:, self.model.sources(condition.groups)], condition.settings, times)
+
+    def _batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch:
+        """With a column for each declared parameter."""
+        binding = bind(self.model.definition, dict(zip(self.model.declared, thetas.T, strict=True)) | settings)
         inputs = np.broadcast_to(binding.inputs, (len(thetas), binding.inputs.shape[1]))
         batch = Batch.checked(self.model.layer(binding.values), times, inputs, self.tolerance, None)
         count = len(batch.times)
@@ -64,20 +72,32 @@ class Predictor:
     def predictions(
         self, thetas: np.ndarray, times: ArrayLike, params: Params, random: np.random.Generator
     ) -> Predictions:
-        """For each condition of the data, with `params` set on top."""
-        checked = dict(self.model.with_params(params).overrides)
-        given = {} if params is None else {name: checked[name] for name in params}
+        """For each condition of the data, with `params` set on top. Those may also choose groups, or new ones."""
+        variants = [(i, v) for i in range(len(self.observations.conditions)) for v in self.observations.variants(i)]
+        chosen = chosen_groups(params, [variant.groups for _, variant in variants])
+        numbers = {name: value for name, value in ({} if params is None else params).items() if name not in chosen}
+        checked = dict(self.model.with_params(numbers).overrides)
+        given = {as_known(name, checked): checked[as_known(name, checked)] for name in numbers}
+        new = {column for column, label in chosen.items() if label is None}
+        labels = {column: label or NEW for column, label in chosen.items()}
         found: Predictions = {}
-        for index in range(len(self.observations.conditions)):
-            for variant in self.observations.variants(index):
-                settings = variant | given
-                batch = self.batch(thetas, settings, times)
-                curves, replicates = self.observations.curves_and_replicates(index, batch, random)
-                for band, series in (("curve", curves), ("measurement", replicates)):
-                    for names, values in series.items():
-                        unread = self.observations.unread(names) - given.keys()
-                        shown = tuple(item for item in settings.items() if item[0] not in unread)
-                        found[Series(shown, band, names)] = values
+        done = set()
+        for index, variant in variants:
+            groups = variant.groups | labels
+            settings = variant.settings | given
+            key = (*groups.items(), *settings.items())
+            if key in done or any(label not in (None, variant.groups[column]) for column, label in chosen.items()):
+                continue
+            if new:  # the groups of the data then give one curve
+                done.add(key)
+            declared = in_new_groups(self.model, thetas[:, self.model.sources(variant.groups)], new, settings, random)
+            batch = self._batch(declared, settings, times)
+            curves, replicates = self.observations.curves_and_replicates(index, batch, random)
+            for band, series in (("curve", curves), ("measurement", replicates)):
+                for names, values in series.items():
+                    unread = self.observations.unread(names) - given.keys()
+                    shown = tuple(item for item in (groups | settings).items() if item[0] not in unread)
+                    found[Series(shown, band, names)] = values
         return found
 
     def fitted_frame(self, theta: np.ndarray) -> "pd.DataFrame":

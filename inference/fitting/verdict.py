@@ -5,13 +5,12 @@ import dataclasses
 import numpy as np
 
 from ...base.blas import one_blas_thread
-from ...runtime.priors import from_normal
 from ...simulation.specification import Specification
 from ..calibration.calibrate import with_settled_errors
 from ..calibration.closure import closure_failure
 from ..likelihood.function import Likelihood
 from ..likelihood.modes import climb
-from ..likelihood.target import target_of
+from ..likelihood.target_choice import target_of
 from ..observations.comparison import Comparison
 from ..observations.error_models import CalibratedErrors
 from ..observations.goodness import Goodness
@@ -20,7 +19,6 @@ from .prediction import Predictor
 
 TESTED_DRAWS = 200
 FURTHER_STARTS = 8
-FARTHEST_START = 6.0  # in z; a best fit may lie on a bound
 
 
 def judge(model: Specification, comparison: Comparison, outcome: Outcome) -> Goodness:
@@ -53,6 +51,5 @@ def _refitted(likelihood: Likelihood, starts: np.ndarray) -> np.ndarray:
     target = target_of(likelihood, None).without_shortcuts()
     if not target.dimensions:
         return starts[0]
-    z = np.column_stack([prior.to_normal(values) for prior, values in zip(target.priors, starts.T, strict=True)])
-    summits = climb(target, np.nan_to_num(z).clip(-FARTHEST_START, FARTHEST_START), prior=0.0).summits
-    return from_normal(target.priors, summits.z[:1])[0] if summits else starts[0]
+    summits = climb(target, target.normals(starts), prior=0.0).summits
+    return target.vectors(summits.z[:1])[0] if summits else starts[0]

@@ -9,10 +9,11 @@ import numpy as np
 from ...base.display import Card, Shown
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import DEFAULT_TOLERANCE
+from ...base.spelling import as_known
 from ...runtime.evaluator import Evaluator, TermGroups
 from ...runtime.native.plan import MAX_STEPS
 from ...runtime.tally import Tally
-from ...simulation.parameters import as_inputs, check_settable
+from ...simulation.parameters import check_settable
 from ...simulation.specification import Specification
 from ..observations.choice import observations_of
 from ..observations.comparison import Comparison
@@ -36,9 +37,10 @@ class Likelihood(Shown):
         self.parameters = parameters or model.parameters
         self.observations = observations_of(model, comparison)
         self.tally = Tally()
-        terms = self.observations.terms(Parameterisation(as_inputs(self.parameters), len(self.parameters)))
+        terms = self.observations.terms(Parameterisation.of(model, self.parameters))
         self.approximation = terms.approximation
         self.data_points = sum(term.score.residual_count for term in terms.by_condition)
+        self.by_condition = terms.by_condition
         self._terms = TermGroups(terms.by_condition)
         self._sensitivity = self.observations.sensitivity
         needed = min(max(LARGEST_SHIFT / self._sensitivity, TIGHTEST_TOLERANCE), DEFAULT_TOLERANCE)
@@ -97,7 +99,13 @@ class Likelihood(Shown):
         return vectors
 
     def _named(self, columns: Any) -> np.ndarray:
-        for name, _ in columns.items():
+        columns = {as_known(name, self.parameters): values for name, values in columns.items()}
+        for name in columns:
+            if str(name).partition("[")[0] in self.model.grouped and name not in self.parameters:
+                groups = self.model.in_each_group(name.partition("[")[0])
+                raise SojournError(
+                    f"There is no parameter '{name}'. Give one for each group: {', '.join(groups):.200}."
+                )
             if name not in self.parameters:
                 check_settable(self.model.definition, name)
                 raise SojournError(f"'{name}' is fixed. Set it when you make the likelihood, or give it a prior.")

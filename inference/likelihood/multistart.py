@@ -51,7 +51,7 @@ class Maxima:
 def maximize(
     likelihood: Likelihood, starts: int | None, workers: int | None, random: np.random.Generator, say: Say
 ) -> Maxima:
-    box = Box(list(likelihood.model.priors.values()))
+    box = Box(likelihood.model.joint_prior.at_the_medians)
     landscape = functools.partial(Landscape, box, readings=likelihood.data_points, workers=workers)
     fine = landscape(*likelihood.with_slopes(likelihood.tolerance, likelihood.tally))
     tolerance = likelihood.looser(ROUGH_TOLERANCE, ROUGH_SHIFT)

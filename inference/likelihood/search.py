@@ -22,7 +22,6 @@ DEPTH = 4.0  # starts go down to e^-4 of a prior's mass from zero, or half as fa
 SWITCHED_OFF = 6.0  # the depth at which a channel has all but stopped
 SCANNED_DEPTHS = np.linspace(0.1, 36, 32)  # to where the quantiles lose their digits
 MIRRORED_MODES = 4
-OFF_A_BOUND = 4.0  # in z, for a maximum that lies on one
 FLAT = 1e-3
 MOVED = 0.5  # standard deviations
 MISLEADING = 0.1  # a relative error in ln L
@@ -85,13 +84,7 @@ def exact_modes(target: Target, search: Search) -> Points:
 
 def with_maxima(target: Target, search: Search, random: np.random.Generator) -> Points:
     """The modes that matter, with those that the optimiser's maxima lead to."""
-    from scipy.special import ndtri
-
-    maxima = target.maxima(random)
-    shares = np.column_stack([prior.cdf(values) for prior, values in zip(target.priors, maxima.T, strict=True)])
-    starts = np.vstack(
-        [np.nan_to_num(ndtri(shares), posinf=OFF_A_BOUND, neginf=-OFF_A_BOUND), search.modes.near(search.best).z]
-    )
+    starts = np.vstack([target.maxima(random), search.modes.near(search.best).z])
     modes = climb(target.without_shortcuts(), starts).summits
     return modes.near(modes.log_posterior[0]) if modes else search.modes
 

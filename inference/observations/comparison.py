@@ -21,6 +21,9 @@ class Comparison:
     def with_errors(self, errors: ErrorModel) -> "Comparison":
         return Comparison(self.data, self.options, errors)
 
+    def with_data(self, data: Data) -> "Comparison":
+        return self if data is self.data else Comparison(data, self.options, self.errors)
+
     def independent(self) -> "Comparison":
         return Comparison(self.data, self.options)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ...base.errors import SojournError
 from ...runtime.scores import Whitening
 from ..data import Statistics
-from ..data.names import distinct_keys
+from ..data.names import distinct_keys, folded
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,8 @@ class ErrorModel:
 
 def condition_key(record: Statistics) -> str:
     keys = distinct_keys(record.settings)
-    return json.dumps(sorted((keys[name], value) for name, value in record.settings.items()))
+    groups = sorted((folded(column), label) for column, label in record.groups.items())
+    return json.dumps([*sorted((keys[name], value) for name, value in record.settings.items()), *groups])
 
 
 def canonical_order(record: Statistics) -> np.ndarray:

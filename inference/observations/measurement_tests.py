@@ -11,13 +11,12 @@ from ...compiler.noise import LOGARITHMIC
 from ..data import Measurements, groupings
 from .goodness import Pattern
 from .patterns import Residuals, crossed, fitted_directions
-
-FARTHEST = 1e-16  # the least tail that counts
+from .quantiles import centre_and_spread, quantile_residuals
 
 
 class _Scatter(NamedTuple):
     spread: np.ndarray
-    scores: np.ndarray  # quantile residuals (Dunn and Smyth 1996)
+    scores: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +26,7 @@ class Noisy:
     name: str
     family: str
     values: np.ndarray  # NaN where it was not read
+    sides: np.ndarray  # −1 for a reading below its value, and 1 for one above
     arguments: np.ndarray  # of its noise, as (arguments, draws, rows); the first draw is the best fit
     settings: dict[str, np.ndarray]  # those that move its curve from row to row, within a condition
 
@@ -44,7 +44,7 @@ def measurement_patterns(conditions: Sequence[Measurements], observables: Sequen
     of_curves: list[Pattern] = []
     for noisy in observables:
         rows = ~np.isnan(noisy.values)
-        residuals, spread = _residuals(noisy.family, noisy.values[rows], noisy.arguments[..., rows], random)
+        residuals, spread = _residuals(noisy, random)
         for what, group in groups.items():
             cause = f"{noisy.name} differs between {what}"
             of_groups += [Pattern(p, cause) for p in _between(residuals, group[rows], condition[rows])]
@@ -80,49 +80,23 @@ def _against_replicates(noisy: Noisy, residuals: Residuals, repeats: np.ndarray,
 
 def misfits(observables: Sequence[Noisy]) -> np.ndarray:
     """χ² for each draw. It is of quantile residuals, so it has its law whatever the noise and however low a count."""
-    total = np.zeros(observables[0].arguments.shape[1])
     random = np.random.default_rng(0)
-    for noisy in observables:
-        rows = ~np.isnan(noisy.values)
-        total += np.square(_scatter(noisy.family, noisy.values[rows], noisy.arguments[..., rows], random).scores).sum(1)
-    return total
+    return sum(
+        (np.square(_scatter(noisy, slice(None), random).scores).sum(axis=1) for noisy in observables), np.zeros(1)
+    )
 
 
-def _residuals(
-    family: str, values: np.ndarray, arguments: np.ndarray, random: np.random.Generator
-) -> tuple[Residuals, float]:
+def _residuals(noisy: Noisy, random: np.random.Generator) -> tuple[Residuals, float]:
     """At the best fit, and the typical size of their unit."""
-    best = _scatter(family, values, arguments[:, :1], random)
-    centres = arguments[1 if family == "student_t" else 0]
+    best = _scatter(noisy, slice(1), random)
+    centres = centre_and_spread(noisy.family, noisy.arguments[..., ~np.isnan(noisy.values)])[0]
     with np.errstate(all="ignore"):
         shifts = np.nan_to_num((centres[1:] - centres[0]) / best.spread, posinf=0, neginf=0)
     return Residuals(best.scores[0], fitted_directions(shifts)), float(np.median(best.spread))
 
 
-@np.errstate(all="ignore")
-def _scatter(family: str, values: np.ndarray, arguments: np.ndarray, random: np.random.Generator) -> _Scatter:
-    """For each draw."""
-    from scipy.special import betainc, gammaincc, ndtri, stdtr
-
-    def normal_scores(below: np.ndarray, up_to: np.ndarray) -> np.ndarray:
-        return ndtri((below + random.random(len(values)) * (up_to - below)).clip(FARTHEST, 1 - FARTHEST))
-
-    if family in LOGARITHMIC:
-        return _scatter(LOGARITHMIC[family], np.log(values), arguments, random)
-    match family, tuple(arguments):
-        case "normal", (mean, sd):
-            return _Scatter(sd, (values - mean) / sd)
-        case "laplace", (mean, scale):
-            tail = np.maximum(0.5 * np.exp(-abs(values - mean) / scale), FARTHEST)
-            return _Scatter(scale, np.copysign(ndtri(tail), values - mean))
-        case "student_t", (nu, mean, scale):
-            share = stdtr(nu, (values - mean) / scale)
-            return _Scatter(scale, normal_scores(share, share))
-        case "poisson", (mean,):
-            below = np.where(values > 0, gammaincc(values, mean), 0)
-            return _Scatter(np.sqrt(mean), normal_scores(below, gammaincc(values + 1, mean)))
-        case "negbinomial", (mean, size):
-            chance = size / (size + mean)
-            below = np.where(values > 0, betainc(size, values, chance), 0)
-            return _Scatter(np.sqrt(mean / chance), normal_scores(below, betainc(size, values + 1, chance)))
-    raise AssertionError(family)
+def _scatter(noisy: Noisy, draws: slice, random: np.random.Generator) -> _Scatter:
+    rows = ~np.isnan(noisy.values)
+    arguments = noisy.arguments[:, draws][..., rows]
+    scores = quantile_residuals(noisy.family, noisy.values[rows], noisy.sides[rows], arguments, random)
+    return _Scatter(centre_and_spread(noisy.family, arguments)[1], scores)

@@ -3,8 +3,8 @@
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterator
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,10 +13,10 @@ from ...compiler.assembly import assemble
 from ...compiler.equations.moments import moment_equations
 from ...runtime.evaluator import Term
 from ...runtime.program import Program
-from ...runtime.schedule import Timeline
 from ...runtime.scores import gaussian_score
 from ...simulation.solving import Batch, solve_moments
 from ...simulation.specification import Specification
+from ..data import Condition
 from .comparison import Comparison
 from .count_tests import count_patterns
 from .error_models import CalibratedErrors
@@ -50,11 +50,15 @@ class MomentObservations:
             error_caveat="" if isinstance(self._errors, CalibratedErrors) else _OVERCONFIDENT,
             errors_option=self._errors.name,
             why_not_calibrated="" if any(record.clones for record in self.conditions) else "this is a summary",
+            groups=tuple(self.conditions[0].groups),
         )
 
     @property
     def sensitivity(self) -> float:
         return max([1.0, *(gaussian.whitening.gain(gaussian.values) for gaussian in self._gaussians)])
+
+    def rescoring(self, names: Collection[str], tolerance: float) -> None:
+        return None
 
     def readings(self, condition: int) -> Readings:
         record = self.conditions[condition]
@@ -71,7 +75,7 @@ class MomentObservations:
             statistics = list(dict.fromkeys(readings[shared.conditions[0]].variables))
             equations = moment_equations(shared.layer, statistics, self._closure)
             outputs = [*equations.results, *shared.added]
-            program = assemble(shared.layer.network, equations, outputs, parameterisation.inputs)
+            program = assemble(shared.layer.network, equations, outputs, shared.inputs)
             terms.update(self._terms_of(program, shared, statistics, readings))
             approximation = approximation or equations.approximation
         return Terms([terms[condition] for condition in sorted(terms)], approximation)
@@ -86,23 +90,23 @@ class MomentObservations:
             picks = when * program.outputs + [output[statistic] for statistic in fitted.variables]
             added = shared.added_outputs(program, position)
             score = gaussian_score(picks, fitted.value, self._gaussians[condition].whitening, added)
-            yield condition, Term(Timeline(program, times, position), score)
+            yield condition, Term(shared.timeline(program, position, times), score)
 
-    def settings_of_readings(self, condition: int) -> dict[str, np.ndarray | float]:
-        return dict(self.conditions[condition].settings)
+    def settings_of_readings(self, condition: int) -> dict[str, Any]:
+        return {**self.conditions[condition].groups, **self.conditions[condition].settings}
 
     def fitted(self, theta: np.ndarray, solves: Solves) -> list[np.ndarray]:
         times = np.unique(np.concatenate([record.time for record in self.conditions]))
         found = []
         for condition, record in enumerate(self.conditions):
             readings = self.readings(condition)
-            curves = self._curves(condition, solves.batch(theta[None], record.settings, times))
+            curves = self._curves(condition, solves.batch(theta[None], record, times))
             pairs = zip(readings.variables, np.searchsorted(times, readings.time), strict=True)
             found.append(np.array([curves[names][0, place] for names, place in pairs]))
         return found
 
-    def variants(self, condition: int) -> list[dict[str, float]]:
-        return [self.conditions[condition].settings]
+    def variants(self, condition: int) -> list[Condition]:
+        return [self.conditions[condition]]
 
     def unread(self, variables: Variables) -> set[str]:
         return set()

@@ -11,6 +11,7 @@ from ...compiler import graph
 from ...compiler.graph import Value
 from ...compiler.hidden import HiddenLayer
 from ...runtime.program import Program
+from ...runtime.schedule import Sources, Timeline
 from ...simulation.specification import Specification
 from ..data import Condition
 from .protocol import Parameterisation
@@ -20,7 +21,15 @@ from .protocol import Parameterisation
 class SharedLayer:
     layer: HiddenLayer  # its settings have a value for each of these conditions in turn
     conditions: list[int]
+    sources: list[Sources]  # for each of them
     added: tuple[Value, ...]  # the last outputs of its program
+
+    @property
+    def inputs(self) -> int:
+        return len(self.sources[0].places)
+
+    def timeline(self, program: Program, position: int, times: np.ndarray, data: np.ndarray | None = None) -> Timeline:
+        return Timeline(program, times, position, data, self.sources[position])
 
     def added_outputs(self, program: Program, position: int) -> np.ndarray:
         """Which outputs the condition at this position adds to its log-likelihood. Only the first adds any."""
@@ -50,4 +59,5 @@ def shared_layers(
         for name in conditions[members[0]].settings:
             settings[name] = graph.setting(np.array([conditions[index].settings[name] for index in members]))
         added = inputs.added if members[0] == 0 else ()
-        yield SharedLayer(model.layer({**settings, **inputs.values}), members, added)
+        sources = [inputs.sources(conditions[index]) for index in members]
+        yield SharedLayer(model.layer({**settings, **inputs.values}), members, sources, added)

@@ -1,8 +1,8 @@
 """What every kind of observation offers. The floors above ask this, and never which kind it is."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike
 from ...base.frames import Variables
 from ...compiler.graph import Value
 from ...runtime.evaluator import Term
+from ...runtime.schedule import Sources
+from ...simulation.parameters import as_inputs
 from ...simulation.solving import Batch
+from ...simulation.specification import Specification
 from ..data import Condition
 from .goodness import Goodness
 
@@ -27,22 +30,44 @@ class Solves(Protocol):
     @property
     def tolerance(self) -> float: ...
 
-    def batch(self, thetas: np.ndarray, settings: dict[str, float], times: ArrayLike) -> Batch: ...
+    def batch(self, thetas: np.ndarray, condition: Condition, times: ArrayLike) -> Batch: ...
 
 
 @dataclass(frozen=True)
 class Parameterisation:
     """How a likelihood's inputs give the model's parameters."""
 
-    values: Mapping[str, Value]
-    inputs: int
+    values: Mapping[str, Value]  # by declared name, in terms of one condition's inputs
+    sources: Callable[[Condition], Sources]
     added: tuple[Value, ...] = ()  # to the log-likelihood, once
+
+    @classmethod
+    def of(cls, model: Specification, parameters: Sequence[str]) -> "Parameterisation":
+        """For vectors of these: the model's `parameters` in any order, and perhaps some fixed ones."""
+        names = list(dict.fromkeys(name.partition("[")[0] for name in parameters))
+        place = {name: position for position, name in enumerate(parameters)}
+
+        def sources(condition: Condition) -> Sources:
+            return Sources(
+                np.array([place[model.in_groups(name, condition.groups)] for name in names], int), len(place)
+            )
+
+        return cls(as_inputs(names), sources)
 
 
 @dataclass(frozen=True, eq=False)
 class Terms:
     by_condition: list[Term]
     approximation: str | None = None  # that they rest on
+
+
+@dataclass(frozen=True, eq=False)
+class Rescoring:
+    """Terms whose vectors hold the parameters, and then what the model's solution gave."""
+
+    terms: list[Term]
+    conditions: list[Condition]  # of each term
+    solved: Callable[[np.ndarray, int | None], np.ndarray]  # from rows of parameters, on so many workers
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +78,7 @@ class Readings:
     variables: list[Variables]
     value: np.ndarray
     error: np.ndarray | None
+    sides: np.ndarray | None = None  # as in `Column`, if any reading of the data is censored
 
 
 @dataclass(frozen=True)
@@ -63,6 +89,7 @@ class Description:
     error_caveat: str = ""
     errors_option: str | None = None  # the value of --errors that gives them
     why_not_calibrated: str = ""  # empty if they can be
+    groups: tuple[str, ...] = ()  # the columns that the data are summarised by, so that the likelihood depends on them
 
 
 class Observations(Protocol):
@@ -81,16 +108,19 @@ class Observations(Protocol):
     def terms(self, parameterisation: Parameterisation) -> Terms:
         """Of the log-likelihood."""
 
+    def rescoring(self, names: Collection[str], tolerance: float) -> "Rescoring | None":
+        """A way to score other values of these declared parameters without a new solve, if there is one."""
+
     def readings(self, condition: int) -> Readings: ...
 
-    def settings_of_readings(self, condition: int) -> dict[str, np.ndarray | float]:
-        """One value for them all, or one for each, which is NaN where it does not move that reading's curve."""
+    def settings_of_readings(self, condition: int) -> dict[str, Any]:
+        """And their groups. One value for them all, or one for each, which is NaN where it does not move its curve."""
 
     def fitted(self, theta: np.ndarray, solves: Solves) -> list[np.ndarray]:
         """For each condition, what the model gives for its readings."""
 
-    def variants(self, condition: int) -> list[dict[str, float]]:
-        """The settings of each set of curves that it shows."""
+    def variants(self, condition: int) -> list[Condition]:
+        """The settings and groups of each set of curves that it shows."""
 
     def unread(self, variables: Variables) -> set[str]:
         """Those settings that do not move this curve, and so do not name it."""

@@ -23,7 +23,7 @@ class RowSettings:
             self._find_readers()
 
     def _find_readers(self) -> None:
-        network = self._model.layer(as_inputs((*self.names, *self._model.parameters))).network
+        network = self._model.layer(as_inputs((*self.names, *self._model.declared))).network
 
         def read(*values: Value) -> set[str]:
             return {self.names[index] for index in graph.inputs_read(*values) if index < len(self.names)}
@@ -44,7 +44,7 @@ class RowSettings:
         for record in (record for record in self._records if changing_columns([record])):
             # As settings, the numbers get the model's own checks.
             columns = {name: graph.setting(column) for name, column in _filled_columns(record).items()}
-            self._model.layer(as_inputs(self._model.parameters) | columns)
+            self._model.layer(as_inputs(self._model.declared) | columns)
 
     def moving(self, observable: str) -> dict[str, np.ndarray]:
         """The columns that its curve reads, over the rows of all the conditions. Infinite where a file has none."""

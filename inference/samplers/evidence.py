@@ -45,6 +45,8 @@ class Evidence:
 
 def sample(target: Target, budget: Budget, random: np.random.Generator, known: Weighted | None = None) -> Evidence:
     """`known` are draws of another sampler, which the proposal learns from."""
+    if not target.dimensions:
+        return _without_dimensions(target)
     target.progress.begin("seeking the modes")
     route = ImportanceRoute(target, budget.starts, random, known)
     if route.search.is_rugged:
@@ -53,6 +55,14 @@ def sample(target: Target, budget: Budget, random: np.random.Generator, known: W
     elif not budget.always_nests and _settles_alone(route, budget):
         return Evidence(route.weighing.covered, route.weighing.error, [route.weighing.estimate])
     return _by_both_routes(target, route, budget, random)
+
+
+def _without_dimensions(target: Target) -> Evidence:
+    log_likelihood = target.log_likelihood(np.empty((1, 0)))
+    if log_likelihood[0] == -math.inf:
+        raise SojournError("The likelihood is zero, and the model has no parameter to estimate.")
+    draws = Weighted(np.empty((1, 0)), log_likelihood, log_likelihood)
+    return Evidence(draws, 0.0, [Estimate("the likelihood itself", draws.log_evidence, 0.0)])
 
 
 def _settles_alone(route: ImportanceRoute, budget: Budget) -> bool:

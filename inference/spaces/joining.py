@@ -48,6 +48,7 @@ def _form(model: Specification, comparison: Comparison) -> str | SojournError:
         return error
     kind = observations.description.kind
     settings = sorted({name.casefold() for condition in observations.conditions for name in condition.parameters})
+    settings += observations.description.groups
     return f"{kind} at each {', '.join(settings)}" if settings else kind
 
 

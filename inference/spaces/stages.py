@@ -19,6 +19,7 @@ from ..fitting.verdict import judge
 from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
 from ..observations.error_models import CalibratedErrors, ErrorModel
+from ..observations.grouping import grouped_for, with_groups
 from ..samplers.effort import Effort
 from .entries import Entry
 from .joining import Roster, draw_up_roster, find_readers
@@ -96,11 +97,14 @@ def fit_alone(commission: Commission[AnyModel], store: Store | None) -> tuple[An
 
 def _plan(commission: Commission, store: Store, *, keeps_old_errors: bool) -> _Plan:
     """The errors of a store of format 1 or 2 cannot be made again. Its fits go with them."""
-    comparison = commission.comparison
-    readers = find_readers(commission.models, comparison)
+    heading = store.heading()
+    data = commission.comparison.data.grouped_by(heading.comparison.data.columns if heading else ())
+    comparison = commission.comparison.with_data(grouped_for(commission.models, data))
+    asked_for = [with_groups(model, comparison.data) for model in commission.models]
+    readers = find_readers(asked_for, comparison)
     store.check_comparable(comparison, errors_name(commission.errors, readers.models[0], comparison), readers.form)
     held = store.entries(type(commission.models[0]))
-    heading = store.heading() or Heading(comparison, readers.form, checked_seed(commission.options.seed))
+    heading = heading or Heading(comparison, readers.form, checked_seed(commission.options.seed))
     errors = commission.errors
     held_errors = heading.comparison.errors
     if held and isinstance(errors, ErrorModel) and errors.digest != held_errors.digest:
@@ -108,7 +112,7 @@ def _plan(commission: Commission, store: Store, *, keeps_old_errors: bool) -> _P
             f"{store.name} holds fits under another error model. Such fits cannot be ranked together. Choose another "
             "path for --out."
         )
-    roster = draw_up_roster(commission.models, held)
+    roster = draw_up_roster(asked_for, held)
     if roster.retired:
         commission.reporter.say(
             f"{roster.retired[0].model.source.file} has changed, so {counted(len(roster.retired), 'fit')} of its old "

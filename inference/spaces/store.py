@@ -13,11 +13,13 @@ from dataclasses import dataclass
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import LikelihoodOptions
 from ...compiler.language.diagnostics import Source
+from ...compiler.language.space import space_of
 from ..data import Data
 from ..fitting.outcome import Draws
 from ..fitting.posterior import AnyModel, Versions
 from ..observations.comparison import Comparison
 from ..observations.error_models import ErrorModel, error_model_from_bytes
+from ..observations.grouping import with_groups
 from . import schema
 from .audit import Audit
 from .database import Database, Location
@@ -84,11 +86,16 @@ class Store:
             sources = {row[0]: _source(*row[1:]) for row in connection.execute("SELECT * FROM sources")}
             digest = error_model_from_bytes(connection.execute("SELECT errors FROM comparison").fetchone()[0]).digest
             columns = f"key, name, source, member, prior, findings, failure, {schema.added_columns(connection)}"
+            data = functools.cache(
+                lambda: Data.from_bytes(connection.execute("SELECT data FROM comparison").fetchone()[0])
+            )
             entries = []
             for row in connection.execute(f"SELECT {columns} FROM models ORDER BY rowid", {"errors": digest}):
                 key, name, source, member, prior, findings, failure, identity, errors, is_ranked, has_all_draws = row
                 combination, deciding, overrides = json.loads(member)
                 model = model_type(name, sources[source], (*combination.items(),), (*deciding,), (*overrides.items(),))
+                if space_of(model.source).columns:
+                    model = with_groups(model, data())
                 found = findings and decode_findings(findings)
                 flags = bool(has_all_draws), bool(is_ranked)
                 entries.append(Entry(identity, model, float(prior), errors, found, failure, *flags, key))
@@ -125,6 +132,8 @@ class Store:
         held = heading.comparison
         if held.data.digest != comparison.data.digest:
             raise SojournError(f"{self.name} holds fits of other data. {_REMEDY}")
+        if not comparison.data.has_the_groups_of(held.data):
+            raise SojournError(f"{self.name} holds fits of these data in other groups. {_REMEDY}")
         stored = held.options.to_dict() | {"errors": held.errors.name, "likelihood": heading.form}
         wanted = comparison.options.to_dict() | {"errors": errors, "likelihood": form}
         for option, value in stored.items():
@@ -139,6 +148,8 @@ class Store:
             errors = comparison.errors
             if schema.format_of(connection):
                 self.check_comparable(comparison, errors.name, heading.form)
+                if comparison.data.columns:  # the fits that follow cannot be read without them
+                    connection.execute("UPDATE comparison SET data = ?", (comparison.data.to_bytes(),))
             else:
                 schema.create(connection)
                 options = json.dumps(comparison.options.to_dict())

@@ -59,7 +59,11 @@ def load_lanes(plan: Any, work: Any, lanes: int, inputs: Any, vector_count: int)
         if conditions[lane] != condition:
             conditions[lane] = condition
             is_loaded[0] = False
-    fill_lanes(at(work, regions.inputs), inputs, vectors, sizes.inputs)
+    for lane in range(LANES):
+        vector = at(inputs, vectors[lane] * sizes.vector)
+        sources = at(plan.sources, conditions[lane] * sizes.inputs)
+        for row in range(sizes.inputs):
+            as_floats(at(work, regions.inputs))[row * LANES + lane] = vector[sources[row]]
     if not is_loaded[0]:
         is_loaded[0] = True
         fill_lanes(at(work, regions.inputs + sizes.inputs), plan.settings, conditions, sizes.settings)
@@ -160,9 +164,9 @@ def open_tasks(plan: Any, work: Any, vectors: int, inputs: Any) -> None:
         statuses[task] = UNSOLVED
     for task in range(vectors * sizes.conditions if plan.is_scored and sizes.width == 2 else 0):
         condition, vector = divmod(task, vectors)
-        is_needed = False
+        is_needed = inputs[vector * sizes.vector + 1] != 0.0  # the value comes with the slope along the first input
         for index in range(sizes.inputs >> 1):
-            has_slope = inputs[vector * sizes.inputs + 2 * index + 1] != 0.0
+            has_slope = inputs[vector * sizes.vector + plan.sources[condition * sizes.inputs + 2 * index + 1]] != 0.0
             is_needed |= has_slope & (plan.inputs_read[condition * (sizes.inputs >> 1) + index] != 0)
         if not is_needed:
             statuses[task] = OK
@@ -229,8 +233,10 @@ def build(kind: Any) -> Any:
                 read_lane(at(residuals, score.residual_count * width), lane, total, width)
                 note_status(plan, work, lane, total[0] < 1e300)  # minus infinity is a likelihood of zero
                 if stride > width:
-                    row = at(results, vectors[lane] * stride)
-                    read_lane(residuals, lane, at(row, score.first_residual * width), score.residual_count * width)
+                    kept = at(results, vectors[lane] * stride + score.first_residual * width)
+                    read_lane(residuals, lane, kept, score.kept_count * width)
+                    if as_floats(at(work, regions.task_statuses))[tasks[lane]] != OK and score.kept_count:
+                        kept[(score.kept_count - 1) * width] = math.nan
                 lane += 1
 
     def drive(plan_address: int, work: Any, count: int, inputs: Any, results: Any, stride: int, statuses: Any) -> None:
@@ -241,14 +247,14 @@ def build(kind: Any) -> Any:
             vectors = min(plan.sizes.vectors_in_a_chunk, count - done)
             tasks = vectors * plan.sizes.conditions
             chunk_results = at(results, done * stride)
-            open_tasks(plan, work, vectors, at(inputs, done * plan.sizes.inputs))
+            open_tasks(plan, work, vectors, at(inputs, done * plan.sizes.vector))
             for is_deep in range(2 if plan.parts.implicit else 1):
                 cursor = Word(0)
                 while True:
                     lanes, cursor = take_tasks(plan, work, cursor, tasks)
                     if not lanes:
                         break
-                    load_lanes(plan, work, lanes, at(inputs, done * plan.sizes.inputs), vectors)
+                    load_lanes(plan, work, lanes, at(inputs, done * plan.sizes.vector), vectors)
                     solve_lanes(plan, work, float(is_deep))
                     if plan.is_scored:
                         keep_scores(plan, work, lanes, chunk_results, stride)

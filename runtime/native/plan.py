@@ -97,6 +97,7 @@ class Plan(NamedTuple):
     # What the conditions share, and then a row for each. `Schedule` explains them.
     first_times: Integers
     first_reading: Integers
+    sources: Integers
     settings: Reals
     bounds: Reals
     times: Reals
@@ -123,6 +124,7 @@ class Score(NamedTuple):
     row_starts: Integers
     weights: Reals
     first_residual: int = 0  # among those of all the conditions
+    kept_count: int = 0  # the residuals, and perhaps the total after them
 
 
 class Elimination(NamedTuple):

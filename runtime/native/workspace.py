@@ -41,7 +41,8 @@ class SolverSizes(NamedTuple):
 
     width: int  # of a number
     registers: int
-    inputs: int
+    vector: int  # as the caller gives it
+    inputs: int  # that a condition takes from the vector
     settings: int
     states: int
     floors: int  # one for each row of the state, or one for all
