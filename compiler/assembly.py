@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ..runtime.chain import Chain, ChainState
 from ..runtime.program import Program
 from ..runtime.tapes import Lines, Sections, Switch, Tapes, Trigger
 from . import graph
 from .assembler import Assembler, Section, joined
 from .dependence import inputs_read
-from .equations.kinds import Equations
+from .equations.kinds import Equations, Linear
 from .graph import Value, apply
 from .kernels import jacobian_of, kernel_of, table_of
 from .network import Event, Network
@@ -26,6 +27,7 @@ def assemble(
     assembler = Assembler(inputs, data_width, first_held_row=equations.size - len(network.held))
     table = table_of(equations.loops, assembler.coefficient)
     floor = assembler.coefficient(if_valid(network, equations.floor))
+    chain = _chain(equations.linear, outputs, assembler)
     tapes = _tapes(assembler, equations, outputs, network.start)
     return Program(
         kernel=kernel_of(equations.loops),
@@ -43,6 +45,7 @@ def assemble(
         has_hidden_switches=any(crossing.is_hidden for crossing in equations.crossings),
         guarded=equations.guarded,
         magnified=equations.magnified,
+        chain=chain,
         jacobian=functools.cache(lambda: jacobian_of(equations.loops, equations.size, assembler.coefficient)),
         inputs_read=functools.cache(lambda: inputs_read(_dynamics(equations), outputs, inputs)),
     )
@@ -52,6 +55,16 @@ def if_valid(network: Network, value: Value) -> Value:
     """The value, or NaN where the inputs break one of the network's checks."""
     worst = graph.fold("min", [1.0, *(check.value for check in network.checks)])
     return value + apply("mul", 0.0, apply("nonnegative", worst))
+
+
+def _chain(linear: Linear | None, outputs: Sequence[Value], assembler: Assembler) -> Chain | None:
+    if linear is None or any(row >= linear.species for row in graph.states_read(*outputs)):
+        return None
+    pools = [
+        [ChainState(row, [(assembler.coefficient(w), source) for source, w in terms.items()]) for row, terms in pool]
+        for pool in linear.pools
+    ]
+    return Chain(pools, assembler.coefficient(linear.speed))
 
 
 def _tapes(assembler: Assembler, equations: Equations, outputs: Sequence[Value], start: float) -> Tapes:

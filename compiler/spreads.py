@@ -17,6 +17,7 @@ from .graph import Value, above, apply, choose, log
 
 MOST_CV = 2.0
 WHOLE = 1e-9  # a shape that is so near a whole number is one
+LEAST_FRACTION = 1e-13  # so that a stage which is about to be taken has a duration, and a slope
 BAND_RATIO = 6.0  # of the speeds at the two ends of a band
 RESOLVED = 60.0  # the bands reach down to about this quantile, as 1 in so many, of a gamma law whose shape is below 1
 # The three long stages of a lognormal wait. Each has the logarithm of its mean and the log-odds of being taken, as
@@ -71,9 +72,9 @@ def _parts(family: str, cv: Value) -> _Parts:
 
 
 def _shapes(family: str, cvs: tuple[float, float]) -> tuple[float, float]:
-    """The least and the most, over a range of CVs."""
+    """The least and the most over a range of CVs, with room for rounding."""
     shapes = graph.evaluate([_parts(family, graph.argument(0)).shape], np.geomspace(*cvs, 64)[:, None])
-    return float(shapes.min()), float(shapes.max())
+    return float(shapes.min()) * (1 - 4 * WHOLE), float(shapes.max()) * (1 + 4 * WHOLE)
 
 
 @functools.cache
@@ -88,7 +89,7 @@ def least_cv(family: str) -> float:
 def _fastest(shape: Value) -> Value:
     """The speed at which the bands end, in units of the gamma law's own."""
     of_a_small_shape = apply("power", RESOLVED * apply("max", 1.0 - shape, WHOLE), 1.0 / shape)
-    return choose(above(shape, 2.0 - WHOLE), 1.0, apply("max", of_a_small_shape, 2.0))
+    return choose(above(2.0, shape), apply("max", of_a_small_shape, 2.0), 1.0)
 
 
 def _fraction(shape: Value, fraction: Value, least_shape: float) -> tuple[Value, list[_Stage]]:
@@ -99,13 +100,13 @@ def _fraction(shape: Value, fraction: Value, least_shape: float) -> tuple[Value,
     """
     fastest = _fastest(shape)
     rest = _Stage(2.0 * fraction / (1.0 + fraction), (1.0 + fraction) / (2.0 * fastest))
-    if least_shape > 2.0 - WHOLE:
+    if least_shape >= 2.0:
         return 1.0, [rest]
-    has_body = above(shape, 1.0 - WHOLE)
+    has_body = 1.0 - above(1.0, shape)
     first = choose(has_body, 1.0, fraction / fastest)
     highest = _fastest(least_shape)
     assert isinstance(highest, float)
-    count = math.ceil(math.log(highest / 2, BAND_RATIO))
+    count = math.ceil(math.log(max(highest / 2, 1), BAND_RATIO))
     edges = [1.0 / apply("min", 2.0 * BAND_RATIO**band, fastest) for band in range(count + 1)]
     stages = [_Stage(has_body * rest.chance, rest.duration)]
     for slow, fast in itertools.pairwise(edges):
@@ -113,7 +114,7 @@ def _fraction(shape: Value, fraction: Value, least_shape: float) -> tuple[Value,
         stages.append(_Stage(chance, apply("max", graph.share(fraction * (slow - fast), chance), fast)))
     variance = fraction - graph.total(stage.variance for stage in stages) - (1.0 - has_body) * first * first
     mean = fraction * (1.0 - edges[0])
-    is_needed = above(mean, WHOLE)
+    is_needed = above(mean, 0.0)
     slowest = _Stage.with_moments(choose(is_needed, mean, 1.0), choose(is_needed, variance, 1.0))
     return first, [*stages, _Stage(is_needed * slowest.chance, slowest.duration)]
 
@@ -121,12 +122,14 @@ def _fraction(shape: Value, fraction: Value, least_shape: float) -> tuple[Value,
 def clock(family: str, rate: Value, cv: Value, cvs: tuple[float, float]) -> Clock:
     """A wait of mean 1 / `rate`, with room for any CV in that range."""
     shape, scale, tail = _parts(family, cv)
-    least_shape, most_shape = _shapes(family, cvs)
-    whole = apply("floor", shape + WHOLE)
-    fraction = apply("only_if", above(shape - whole, WHOLE), shape - whole)
+    if isinstance(shape, float) and abs(shape - round(shape)) < WHOLE:  # it is Erlang's law, with no further stage
+        shape = float(round(shape))
+    least_shape, most_shape = (shape, shape) if isinstance(shape, float) else _shapes(family, cvs)
+    whole = apply("floor", shape)
+    fraction = shape - whole if isinstance(shape, float) else shape - whole + LEAST_FRACTION
     first, stages = _fraction(shape, fraction, least_shape)
     stages = [stage for stage in (*stages, *tail) if stage.chance != 0]
-    body = max(math.floor(most_shape + WHOLE) - 1, 0)
+    body = max(math.floor(most_shape) - 1, 0)
     size = 1 + body + len(stages)
     # is_passed[j] is whether the wait has stage j of the body.
     is_passed = [0.0, *(above(whole, float(body - j + 1)) for j in range(1, body + 1)), 1.0]

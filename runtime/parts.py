@@ -27,6 +27,7 @@ review_step = partial(_native, "review")
 weigh_rounding = partial(_native, "rounding")
 apply_switches = partial(_native, "switching")
 find_switch = partial(_native, "crossings")
+uniformize = partial(_native, "uniformization")
 jump_driver = partial(_native, "jump_driver")
 sparse_jumps = partial(_native, "sparse_jumps")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .chain import Chain
 from .parts import Kernel
 from .tapes import Tapes
 
@@ -37,6 +38,7 @@ class Program:
     has_hidden_switches: bool  # some switch changes at a time that is not known in advance
     guarded: tuple[int, ...]  # rows that fail the solve if they turn negative
     magnified: tuple[tuple[int, ...], ...]  # groups of rows whose sum an output reads on a log scale, or divides by
+    chain: Chain | None  # the same equations, if uniformization suits them
     # Few solves need these two, so they are worked out on demand.
     jacobian: Callable[[], Jacobian]
     inputs_read: Callable[[], np.ndarray]  # truths, as (conditions or 1, outputs, inputs)

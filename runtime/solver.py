@@ -24,6 +24,7 @@ from .threads import Spreader
 
 MOST_VECTORS_IN_A_CHUNK = 256  # the tasks of a chunk that need a deep solve share its lanes
 MOST_TASKS_IN_A_CHUNK = 4_096
+SAMPLES_FOR_A_STATE = 10
 
 
 class Scores:
@@ -90,13 +91,19 @@ class _Driver:
         dual = width == 2
         elimination, matrix = plan_elimination(program.jacobian(), program.states, width) if stiff else (None, 0)
         self.is_for_stiff_lanes = stiff
-        self.sizes = _sizes(schedule, scores, width, matrix)
+        chain = program.chain if _suits_uniformization(schedule) else None
+        chain_table = chain.table(width) if chain else np.arange(0)
+        self.sizes = _sizes(schedule, scores, width, matrix)._replace(
+            chain_states=width * chain.size if chain else 0, chain_words=len(chain_table)
+        )
         self._workspace, regions = solver_workspace(self.sizes)
         what = f"Solving {self.sizes.states:,} equations at {self.sizes.readings:,} times"
         require_memory(self._workspace.rows * ROW_BYTES, what)
         self._scores = scores.packed if scores else []
         self._elimination = elimination and Packed(elimination)
         self._parts = parts_of(program, dual=dual, stiff=stiff)
+        if not chain:
+            self._parts.pop("uniformize", None)
         settings = np.zeros((*schedule.settings.shape, width))  # a setting has no slope
         settings[..., 0] = schedule.settings
         watched = (width * tapes.watched[:, None] + np.arange(width)).ravel()
@@ -124,6 +131,9 @@ class _Driver:
             magnified_starts=magnified_starts,
             magnified=magnified,
             magnified_count=len(program.magnified),
+            chain=chain_table,
+            chain_pools=width * len(chain.pools) if chain else 0,
+            speed_register=width * chain.speed_register if chain else 0,
             tolerance=tolerance,
             control=step_control(program, tolerance, most_steps, elimination),
             first_times=schedule.first_times,
@@ -175,11 +185,21 @@ def parts_of(program: Program, *, dual: bool, stiff: bool) -> dict[str, MachineC
         needed["apply_switches"] = parts.apply_switches()
     if program.has_hidden_switches:
         needed["find_switch"] = parts.find_switch()
+    if program.chain:
+        needed["uniformize"] = parts.uniformize()
     if stiff:
         needed["implicit"] = parts.implicit_stepper()
         needed["jacobian"] = program.jacobian().kernel.code(dual=dual)
         needed["weigh_rounding"] = parts.weigh_rounding()
     return needed
+
+
+def _suits_uniformization(schedule: Schedule) -> bool:
+    """Each jump adds to the samples of every time, which must not be most of the work."""
+    program = schedule.program
+    if program.chain is None or schedule.bounds.shape[1] > 2:
+        return False
+    return schedule.times.shape[1] * (len(program.tapes.watched) + 1) < SAMPLES_FOR_A_STATE * program.states
 
 
 def _inputs_read(schedule: Schedule, scores: Scores) -> np.ndarray:

@@ -17,7 +17,7 @@ _MODULES = {
     "runtime": "compiling layout operations parts tapes",
     "runtime/native": "access crossings dense driver dual explicit floors giving_up implicit interpreter jump_driver "
     "jump_plan lanes linear plan pointers randoms records review rounding scoring sparse_jumps step_size stepping "
-    "switching tableaus vector workspace",
+    "switching tableaus uniformization vector workspace",
 }
 SOURCES = (
     *(f"{folder}/{name}.py" for folder, names in _MODULES.items() for name in names.split()),

@@ -12,6 +12,7 @@ from ..network import Event
 from ..placement import placement
 from .formulas import RowTerm, formula_equations
 from .kinds import Equations
+from .linear import linear_form
 from .products import gathered
 
 FLOOR = 1e-5  # as a share of the smallest amount
@@ -36,7 +37,7 @@ def rate_equations(layer: HiddenLayer) -> Equations:
     equations = formula_equations(
         network, system.labels, initial, events, added, assigned, form="rate equations", floor=FLOOR
     )
-    return dataclasses.replace(equations, magnified=magnified_groups(network))
+    return dataclasses.replace(equations, magnified=magnified_groups(network), linear=linear_form(layer, system))
 
 
 class _Taps:

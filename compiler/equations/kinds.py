@@ -105,6 +105,15 @@ LINEAR = (Formula(LAST_PHASE, "add", ("mul", "c", "y")), Formula(LAST_PHASE, "ad
 
 
 @dataclass(frozen=True)
+class Linear:
+    """Each state of each pool has the row that it starts from, and the weights of the states in its derivative."""
+
+    pools: list[list[tuple[int | None, dict[int, Value]]]]
+    species: int  # the first pools; their totals are all that it gives
+    speed: Value
+
+
+@dataclass(frozen=True)
 class Equations:
     size: int  # the last rows hold the parameters that events set
     loops: Loops
@@ -119,4 +128,5 @@ class Equations:
     floor_follows_state: bool = False
     guarded: tuple[int, ...] = ()
     magnified: tuple[tuple[int, ...], ...] = ()
+    linear: Linear | None = None
     approximation: str | None = None

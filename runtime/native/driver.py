@@ -13,7 +13,7 @@ from .access import INVALID, NOT_FINITE, OK, UNSOLVED, fail, plan_at, run_tape
 from .dense import sample_now
 from .floors import UNSEEN
 from .lanes import any_lane, splat, where
-from .plan import HORIZON
+from .plan import HORIZON, MOST_EXPECTED_JUMPS
 from .pointers import Floats, Ints, Rows, Word, as_floats, as_words, at, call, entry_point, inlined, spliced, view_as
 from .scoring import log_likelihood, score_at
 
@@ -150,7 +150,14 @@ def solve_lanes(plan: Any, work: Any, is_deep: float) -> None:
         end = work[regions.bounds + segment + 1] if segment >= 0 else splat(HORIZON)
         if segment <= 0 or any_lane(end >= HORIZON):  # the way to a steady state has its own limit
             work[regions.steps_taken] = work[regions.undefined_steps] = 0.0
+        is_uniformized = end < end
+        if plan.parts.uniformize:
+            jumps = work[plan.speed_register] * (end - work[regions.now])
+            is_uniformized = (work[regions.status] == OK) & (jumps < MOST_EXPECTED_JUMPS)
+            end = where(is_uniformized, work[regions.now], end)
         cross_segment(plan, work, segment == -plan.starts_steady, end, first_time, end_time)
+        if any_lane(is_uniformized):
+            call(plan.parts.uniformize, (plan, work, where(is_uniformized, 1.0, 0.0)))
         read_out(plan, work, first_time, end_time)
 
 

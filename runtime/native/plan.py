@@ -24,6 +24,7 @@ class Status(IntEnum):
 
 MAX_STEPS = 1_000_000
 MAX_STEPS_TO_SETTLE = 100_000
+MOST_EXPECTED_JUMPS = 10_000.0  # of uniformization; beyond them the implicit method is faster
 MAX_ROUNDS = 1_000  # of events that set each other off, and of switches with no time between them
 HORIZON = 1e30  # stands for an infinite time
 SAME_TIME = 1e-12  # times that differ by this share are one time: 0.1 + 0.2 is 0.3
@@ -50,6 +51,7 @@ class Parts(NamedTuple):
     review_step: int = 0
     apply_switches: int = 0
     find_switch: int = 0
+    uniformize: int = 0
     # These are zero until a lane turns stiff.
     implicit: int = 0
     jacobian: int = 0
@@ -92,6 +94,9 @@ class Plan(NamedTuple):
     magnified_starts: Integers
     magnified: Integers  # groups of values
     magnified_count: int
+    chain: Integers  # the table of `uniformization`
+    chain_pools: int
+    speed_register: int
     tolerance: float
     control: Control
     # What the conditions share, and then a row for each. `Schedule` explains them.

@@ -59,6 +59,8 @@ class SolverSizes(NamedTuple):
     switches: int
     triggers: int
     matrix: int  # zero without the implicit method
+    chain_states: int = 0  # zero without uniformization
+    chain_words: int = 0  # in its table
 
 
 class SolverRegions(NamedTuple):
@@ -112,6 +114,10 @@ class SolverRegions(NamedTuple):
     task_totals: int  # scalars
     stages: int
     matrix: int
+    chain_states: int  # before a jump, and after it
+    chain_marks: int  # scalars
+    chain_table: int  # scalars
+    expected_jumps: int  # for each time, with their logarithm
 
 
 def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
@@ -167,6 +173,10 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         task_totals=space.reserve_scalars(sizes.width * tasks),
         stages=space.reserve(IMPLICIT_STAGE_COUNT * sizes.states if sizes.matrix else 0),
         matrix=space.reserve(sizes.matrix),
+        chain_states=space.reserve(2 * sizes.chain_states),
+        chain_marks=space.reserve_scalars(math.ceil(sizes.chain_states / 2)),
+        chain_table=space.reserve_scalars(math.ceil(sizes.chain_words / 2)),
+        expected_jumps=space.reserve(2 * sizes.times if sizes.chain_states else 0),
     )
 
 
