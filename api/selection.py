@@ -13,6 +13,7 @@ from ..base.frames import beside
 from ..compiler.language.space import Choice, space_of
 from ..inference.samplers.annealing import METHOD as ANNEALING
 from ..inference.samplers.effort import Effort
+from ..inference.samplers.importance import METHOD as IMPORTANCE
 from ..inference.spaces.audit import Audit
 from ..inference.spaces.model_priors import Balance, ModelPrior, Weights, model_priors
 from ..inference.spaces.ranking import Probability, Ranking
@@ -238,6 +239,12 @@ class Selection(Averaging[Model], Shown):
             return "not done yet. Run the same command again"
         text = str(self.audit or Audit(len(self)))
         annealed = sum(estimate.method == ANNEALING for fit in self for estimate in fit.methods)
+        alone = sum(
+            fit.findings.effort == Effort.THOROUGH and len(fit.methods) == 1 and fit.methods[0].method == IMPORTANCE
+            for fit in self
+        )
+        if alone:
+            text += f". But {alone:,} large models had importance sampling alone"
         if annealed:
             return f"{text}. But annealing gave {annealed:,} of them, and their warnings say if they are unconfirmed"
         return text

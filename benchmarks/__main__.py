@@ -20,6 +20,7 @@ GROUPS = (
     "gillespie",
     "evidence",
     "verdicts",
+    "hierarchies",
     "sweeps",
     "commands",
     "sizes",

@@ -10,7 +10,7 @@ from .graph import Value, above, apply, choose, fold, log
 
 HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 TINY = 1e-300
-_STEP = 0.2  # of the double-exponential rule (Takahasi and Mori 1974), for an integral from zero to infinity
+_STEP = 0.14  # of the double-exponential rule (Takahasi and Mori 1974), for an integral from zero to infinity
 _KNOTS = np.arange(-3.2, 8, _STEP)
 _NODES = np.exp(_KNOTS - np.exp(-_KNOTS))
 _WEIGHTS = _STEP * _NODES * (1 + np.exp(-_KNOTS))

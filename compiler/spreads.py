@@ -15,17 +15,17 @@ from . import graph
 from .clocks import MAX_PHASES, Clock, Phases
 from .graph import Value, above, apply, choose, log
 
-MOST_CV = 2.0
+MOST_CV = {"gamma": 2.0, "lognormal": 1.5}
 WHOLE = 1e-9  # a shape that is so near a whole number is one
 LEAST_FRACTION = 1e-13  # so that a stage which is about to be taken has a duration, and a slope
 BAND_RATIO = 6.0  # of the speeds at the two ends of a band
 RESOLVED = 60.0  # the bands reach down to about this quantile, as 1 in so many, of a gamma law whose shape is below 1
-# The three long stages of a lognormal wait. Each has the logarithm of its mean and the log-odds of being taken, as
-# weights on 1, ln σ and σ². They are a least-squares fit to the distribution function, for CVs from 0.08 to 2.
+# The long stages of a lognormal wait: how many, the logarithm of their mean, and the log-odds of taking each. Those are
+# weights on 1, ln σ, σ and σ², from a least-squares fit to the distribution function that stresses its tails.
 LOGNORMAL_TAIL = (
-    ((0.087, 1.392, -0.834), (1.339, -0.141, 0.436)),
-    ((0.417, 2.379, -0.296), (-1.276, -0.620, 0.241)),
-    ((0.576, 1.894, 0.740), (-2.779, -1.781, -0.591)),
+    (4, (-0.043, 1.485, -1.240, -0.287), (-0.092, -0.546, -0.914, 0.461)),
+    (1, (0.264, 1.687, 0.152, -0.400), (-1.689, -1.230, 1.641, -0.369)),
+    (1, (0.648, 1.964, 0.429, 0.213), (-4.817, -2.164, 2.120, -0.573)),
 )
 
 
@@ -60,12 +60,12 @@ class _Parts(NamedTuple):
 def _parts(family: str, cv: Value) -> _Parts:
     if family == "gamma":
         return _Parts(1.0 / (cv * cv), cv * cv, [])
-    squared_sigma = log(1.0 + cv * cv)
-    terms = (1.0, 0.5 * log(squared_sigma), squared_sigma)
+    sigma = apply("sqrt", log(1.0 + cv * cv))
+    terms = (1.0, log(sigma), sigma, sigma * sigma)
     tail = []
-    for weights in LOGNORMAL_TAIL:
+    for count, *weights in LOGNORMAL_TAIL:
         log_mean, log_odds = (graph.total(w * term for w, term in zip(row, terms, strict=True)) for row in weights)
-        tail.append(_Stage(1.0 / (1.0 + apply("exp", -log_odds)), apply("exp", log_mean)))
+        tail += [_Stage(1.0 / (1.0 + apply("exp", -log_odds)), apply("exp", log_mean))] * count
     mean = 1.0 - graph.total(stage.mean for stage in tail)
     scale = (cv * cv - graph.total(stage.variance for stage in tail)) / mean
     return _Parts(mean / scale, scale, [_Stage(stage.chance, stage.duration / scale) for stage in tail])

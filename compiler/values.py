@@ -17,6 +17,7 @@ from .network import Check, DependentPrior
 from .noise import logit
 
 SLACK = 1e-9  # in a sum of chances
+CHECKED_TIMES = (0.37, 4.1, 53.0)  # for such a sum, if it reads the time
 
 
 def require_finite(value: Value, span: Span, what: str) -> None:
@@ -138,10 +139,12 @@ class Values:
         chances = [self.require(self.value(p), p.span, "This chance is {:g}", remedy) for p in written]
         span = Span(written[0].span.source, written[0].span.start, written[-1].span.end)
         gap = apply("abs", graph.total(chances) - 1.0)
-        guard = self.require(
-            SLACK - gap, span, "These chances do not add up to 1", "Write the last as 1 less the others."
-        )
-        return chances if graph.level(guard) == STEADY else [p + apply("mul", 0.0, guard) for p in chances]
+        for at_a_time in dict.fromkeys(graph.initially([gap], time)[0] for time in CHECKED_TIMES):
+            self.require(
+                SLACK - at_a_time, span, "These chances do not add up to 1", "Write the last as 1 less the others."
+            )
+        # Where they change with time, they may add up only at those times. The wait must be the same even so.
+        return chances if graph.level(gap) == STEADY else [chance / graph.total(chances) for chance in chances]
 
     def prior(self, prior: syntax.PriorLine) -> Prior | DependentPrior:
         bounds = [self.constant(bound, "A prior's bound", finite=False) for bound in prior.bounds]

@@ -85,15 +85,16 @@ def _cv_range(values: Values, cv: Value, family: str, written: Expression) -> tu
         raise ModelError(written.span, "A fixed CV must be one number for the whole batch.", "Give it one value.")
     least, most = found
     narrowest = math.ceil(1000 * spreads.least_cv(family)) / 1000
-    if not narrowest <= least <= most <= spreads.MOST_CV:
+    widest = spreads.MOST_CV[family]
+    if not narrowest <= least <= most <= widest:
         if least == most:
             problem = f"The CV of this wait is {least:g}"
-            remedy = f"It must lie between {narrowest:g} and {spreads.MOST_CV:g}."
+            remedy = f"It must lie between {narrowest:g} and {widest:g}."
         else:
             problem = f"The CV of this wait may be anything from {least:g} to {most:g}"
-            example = f"in [{least if least >= narrowest else 0.1:g}, {most if most <= spreads.MOST_CV else 1:g}]"
+            example = f"in [{least if least >= narrowest else 0.1:g}, {most if most <= widest else 1:g}]"
             remedy = (
-                f"Bound its prior within {narrowest:g} and {spreads.MOST_CV:g}, as in '{example}'."
+                f"Bound its prior within {narrowest:g} and {widest:g}, as in '{example}'."
                 " A CV of c takes about 1 / c² stages."
             )
         cause = f"more than {MAX_PHASES:,} stages" if least < narrowest else "stages too unlike in their speeds"

@@ -34,9 +34,9 @@ def followed(conversion, division, times):
     ("event", "brackets"),
     [
         ("change", [[0, 2], [6, INF], [0, 4], [4, 6]]),
-        ("conversion", [[0, 2], [6, INF], [0, 4], [6, INF]]),
-        ("division", [[2, 4], [6, INF], [0, 4], [6, INF]]),
-        ("division 3", [[4, 6], [6, INF], [6, INF], [6, INF]]),
+        ("conversion", [[0, 2], [6, INF], [0, 4], [4, INF]]),  # the last clone died after time 4
+        ("division", [[2, 4], [6, INF], [0, 4], [4, INF]]),
+        ("division 3", [[4, 6], [6, INF], [6, INF], [4, INF]]),
     ],
 )
 def test_events_by_hand(event, brackets):

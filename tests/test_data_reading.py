@@ -12,7 +12,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from sojourn.base.errors import SojournError, SojournWarning
-from sojourn.inference.data import Data, read_data, read_table
+from sojourn.inference.data import Data, read_data, read_table, summarize
 
 CLEAN = "replicate,time,X,µ\n1,0,1,0\n2,0,1,0\n1,2.5,1200,3\n2,2.5,4,\n"
 ROWS = [[1, 0, 1, 0], [2, 0, 1, 0], [1, 2.5, 1200, 3], [2, 2.5, 4, np.nan]]
@@ -200,20 +200,66 @@ def test_ids_that_only_look_alike_stay_apart(saved):
     [
         ("well,time,X\nA,0,1\nA,1,2\nB,0,1", "rename it 'replicate'"),
         ("time,X,treatment\n0,1,none\n0,2,drug", "pooled"),
-        ("time,X,Y\n0,1,5%\n0,2,7%", "'5%' is not a number.*ignored"),
+        ("time,X,Y\n0,1,~5\n0,2,~7", "'~5' is not a number.*ignored"),
     ],
 )
 def test_ignored_columns_that_may_matter_are_mentioned(saved, content, caveat):
     with pytest.warns(SojournWarning, match=caveat):
-        read_data(saved(content))
+        summarize(saved(content))
 
 
 def test_files_that_clash_are_mentioned(saved):
     hours = saved("time (h),X\n1,1")
     with pytest.warns(SojournWarning, match="count twice"):
         read_data([hours, hours])
-    with pytest.warns(SojournWarning, match="different units"):
-        read_data([hours, saved("time (min),X\n60,1", "other.csv")])
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["time (min),X\n1,1", "time (ms),X\n1,2"], "'time' in 'min', and .* in 'ms'"),
+        (["time,X (g)\n1,1", "time,x [mg]\n1,2"], "in 'g', and .* in 'mg'"),
+        (["time,X\nh,g\n1,1", "time,X\nh,mg\n1,2"], "in 'g', and .* in 'mg'"),
+        (["time,X (g)\nh,mg\n1,1"], "another unit, 'mg'"),
+        (["time,X,unit\n1,1,g\n2,900,mg"], "different units \\('g', 'mg'\\)"),
+        (["time,X (log10)\n1,1"], "'log10' is not a unit"),
+        (["time,X (SD)\n1,1"], "'SD' is not a unit"),
+        (["mouse,0,24,48\nm1,1,2,3"], "across the top.*its own rows"),
+        (["Time,Day 0,Day 3\nX,1,2"], "across the top"),
+    ],
+)
+def test_values_that_are_not_alike_are_refused(saved, files, message):
+    with pytest.raises(SojournError, match=message):
+        read_data([saved(text, f"{index}.csv") for index, text in enumerate(files)])
+
+
+def test_one_unit_may_have_two_spellings(saved):
+    data = read_data([saved("time (h),X (µM)\n1,1"), saved("time,X\n(Hours),uM\n1,2", "other.csv")])
+    assert data.to_frame()["X"].tolist() == [1, 2]
+
+
+def test_times_that_differ_by_rounding_are_one():
+    times = [0.7 + 0.1, 0.8, float(np.float32(0.8)), 0.80001, 2**-10]
+    assert read_data(pd.DataFrame({"time": times, "X": 1})).to_frame()["time"].tolist() == [
+        2**-10,
+        0.8,
+        0.8,
+        0.8,
+        0.80001,
+    ]
+
+
+def test_a_formula_without_a_value_is_not_an_empty_cell(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["notes", "=1+1"])
+    book.create_sheet("plate").append(["time", "X", "Y"])
+    book["plate"].append([1, 2, 3])
+    book.save(tmp_path / "data.xlsx")
+    assert read_data(tmp_path / "data.xlsx").to_frame()["Y"].tolist() == [3]
+    book["plate"].append([2, 3, "=B3*2"])
+    book.save(tmp_path / "data.xlsx")
+    with pytest.raises(SojournError, match="formula in C3 has no stored value"):
+        read_data(tmp_path / "data.xlsx")
 
 
 def test_data_survives_storage(saved):

@@ -25,6 +25,7 @@ when B > 0.6: B = 0.5 * B
 observe A ~ normal(A, s)
 observe B ~ normal(B, s)
 """
+CHAIN = "species A = 1, B = 0\nk ~ uniform(0, 9)\nA -> B @ erlang(k, 30)\nobserve B ~ normal(B, 1)"
 NAMES = (f"model{number}" for number in itertools.count())  # a new name gets new solvers
 
 
@@ -58,6 +59,8 @@ class Guards:
 
 
 def solves():
+    chain = sojourn.parse(CHAIN, name=next(NAMES)).likelihood(pd.DataFrame({"time": [1, 2], "B": [0.5, 1]}))
+    chain.gradient([[0.5], [2]])
     model = sojourn.parse(STIFF, name=next(NAMES))
     data = pd.DataFrame({"time": [0, 2, 2, 3, 0.5, 4], "dose": [1, 1, 1, 1, 2, 2], "A": 0.5, "B": 0.4})
     loglik = model.likelihood(data)

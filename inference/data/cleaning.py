@@ -28,12 +28,12 @@ _TYPED_DIGITS = 6
 
 def clean(table: CellTable) -> Sheet:
     time = table.find("time")
-    dated = [column for column in table.columns if _DATED.fullmatch(column.header)]
+    dated = [cell for column in table.columns for cell in re.split("[,;\t]", column.header) if _DATED.fullmatch(cell)]
     if time is None or len(dated) > 1:
         problem = "the times seem to run across the top" if len(dated) > 1 else "no column is named 'time'"
         headers = listed(column.header for column in table.columns)
         remedy = "Give each time its own rows, with a column 'time' and a column for each observable."
-        if table.delimiter and len(table.columns) == 1:
+        if table.delimiter and len(table.columns) == 1 and not dated:
             remedy = "Cells must be separated by commas, semicolons or tabs."
         raise SojournError(f"{table.source}: {problem}. The header seems to be: {headers}. {remedy}")
     return (_summary(table, time) if _is_summary(table) else _counts_or_measurements(table, time)).sorted()

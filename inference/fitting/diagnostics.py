@@ -11,6 +11,7 @@ from ..samplers.agreement import are_apart
 from ..samplers.draws import Estimate
 from ..samplers.dynesty_sampler import METHOD as DYNESTY
 from ..samplers.evidence import Evidence
+from ..samplers.importance import METHOD as IMPORTANCE
 from .summaries import ParameterSummary, describe
 
 WORST_R_HAT = 1.01
@@ -28,6 +29,11 @@ def evidence_warnings(evidence: Evidence) -> list[str]:
         notes.append(
             "The two methods do not agree on this posterior, even with more work. The error "
             "of ln Z covers both, and the intervals may miss a part."
+        )
+    elif not evidence.is_confirmed and evidence.estimates[0].method == IMPORTANCE:
+        notes.append(
+            "This model is large, so its evidence rests on importance sampling around the modes that were found. "
+            "'--sampler nested' confirms it, at several times the cost."
         )
     elif not evidence.is_confirmed:
         notes.append(

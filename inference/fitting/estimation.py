@@ -22,7 +22,7 @@ from ..likelihood.target_choice import target_of
 from ..samplers.draws import Estimate, resample
 from ..samplers.dynesty_sampler import run_dynesty
 from ..samplers.effects import with_effects
-from ..samplers.effort import BUDGETS, Budget, Effort
+from ..samplers.effort import BUDGETS, MANY_EQUATIONS, THOROUGH_WITH_MANY_EQUATIONS, Budget, Effort
 from ..samplers.evidence import Evidence, sample
 from ..samplers.nested import weigh
 from ..samplers.nuts import run_nuts
@@ -124,7 +124,7 @@ def _by_chains(
 def _by_weights(
     likelihood: Likelihood, target: Target, options: SamplerOptions, effort: Effort, random: np.random.Generator
 ) -> _Sampled:
-    budget = _budget(options, effort)
+    budget = _budget(likelihood, options, effort)
     evidence = with_effects(target, _evidence(target, options, budget, random), budget.effective_size, random)
     weighted = evidence.draws
     kept = np.flatnonzero(weighted.weights > 1e-12)
@@ -142,8 +142,10 @@ def _by_weights(
     )
 
 
-def _budget(options: SamplerOptions, effort: Effort) -> Budget:
+def _budget(likelihood: Likelihood, options: SamplerOptions, effort: Effort) -> Budget:
     budget = BUDGETS[effort]
+    if effort == Effort.THOROUGH and options.sampler == "auto" and likelihood.equations >= MANY_EQUATIONS:
+        budget = THOROUGH_WITH_MANY_EQUATIONS
     if options.draws:
         budget = dataclasses.replace(budget, effective_size=max(options.draws, BUDGETS[Effort.QUICK].effective_size))
     if options.sampler == "nested":

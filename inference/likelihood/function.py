@@ -41,6 +41,7 @@ class Likelihood(Shown):
         self.approximation = terms.approximation
         self.data_points = sum(term.score.residual_count for term in terms.by_condition)
         self.by_condition = terms.by_condition
+        self.equations = sum(term.timeline.program.states for term in terms.by_condition)
         self._terms = TermGroups(terms.by_condition)
         self._sensitivity = self.observations.sensitivity
         needed = min(max(LARGEST_SHIFT / self._sensitivity, TIGHTEST_TOLERANCE), DEFAULT_TOLERANCE)

@@ -1,6 +1,7 @@
 """How much work a fit gets."""
 
 import enum
+import math
 from dataclasses import dataclass
 
 
@@ -17,6 +18,7 @@ class Budget:
     effective_size: int  # of the draws
     always_nests: bool
     most_nested_beside_annealing: float = 500_000  # evaluations; a dearer run is left out
+    most_nested_beside_a_good_proposal: float = math.inf
 
 
 BUDGETS = {
@@ -24,3 +26,9 @@ BUDGETS = {
     Effort.CHECKED: Budget(starts=3, chains=32, effective_size=500, always_nests=True),
     Effort.THOROUGH: Budget(starts=16, chains=64, effective_size=8_000, always_nests=True),
 }
+
+# Each solve of so many equations takes about a millisecond, and the thorough budget would take many minutes.
+MANY_EQUATIONS = 1_000
+THOROUGH_WITH_MANY_EQUATIONS = Budget(
+    3, chains=32, effective_size=2_000, always_nests=True, most_nested_beside_a_good_proposal=40_000
+)

@@ -89,7 +89,13 @@ def _by_both_routes(target: Target, route: ImportanceRoute, budget: Budget, rand
         route.adapt()
         if route.weighing.efficiency < UNCOVERABLE and route.search.modes:
             return _by_annealing(target, route, chains, budget, random)
-        target.progress.begin("nested sampling", expected_calls(chains, route.weighing.covered))
+        calls = expected_calls(chains, route.weighing.covered)
+        if is_first and calls > budget.most_nested_beside_a_good_proposal and route.weighing.efficiency > SKEWED:
+            target.progress.begin("importance sampling")
+            route.draw_afresh(budget.effective_size)
+            weighing = route.weighing
+            return Evidence(weighing.covered, weighing.error, [weighing.estimate], is_confirmed=False)
+        target.progress.begin("nested sampling", calls)
         explorations = _explorations(target, route, chains, is_first, random)
         agreement = compare(route.weighing, explorations)
         needs_longer_chains = not agreement.holds or (agreement.is_vague and chains.may_stop_early)

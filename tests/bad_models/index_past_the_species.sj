@@ -1,0 +1,3 @@
+# 'G3' is not a declared species
+species G[i] = 1 for i in 0..2
+G[i] -> G[i + 1] @ 1 for i in 0..2

@@ -1,0 +1,4 @@
+# in terms of itself
+species X = a
+a ~ normal(b, 1)
+b ~ normal(a, 1)

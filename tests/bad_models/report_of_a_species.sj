@@ -1,0 +1,3 @@
+# For a curve, use 'observe'
+species X = 1
+report twice = 2 * X

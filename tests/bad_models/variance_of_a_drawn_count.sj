@@ -1,0 +1,3 @@
+# is drawn by chance
+species X ~ poisson(3)
+var(X) = 1
