@@ -30,5 +30,5 @@ BUDGETS = {
 # Each solve of so many equations takes about a millisecond, and the thorough budget would take many minutes.
 MANY_EQUATIONS = 1_000
 THOROUGH_WITH_MANY_EQUATIONS = Budget(
-    3, chains=32, effective_size=2_000, always_nests=True, most_nested_beside_a_good_proposal=40_000
+    3, chains=32, effective_size=1_000, always_nests=True, most_nested_beside_a_good_proposal=40_000
 )
