@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError, check_choice
 from ..base.seeds import checked_seed
-from ..inference.fitting.posterior import AnyModel, Posterior
+from ..inference.fitting.posterior import Posterior
 from ..inference.fitting.prediction import band_frame, bands
 from ..inference.samplers.draws import resample
 from ..simulation.parameters import Params
@@ -53,7 +53,7 @@ class Average(Shown):
         return Card(f"Average over {len(self.draws):,} draws", facts, [Table(list(columns), rows, left=0)])
 
 
-class Averaging(Generic[AnyModel]):
+class Averaging[AnyModel: Specification]:
     @property
     def best(self) -> Posterior[AnyModel]:
         """The most probable fit."""

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError, require_extra
-from ..inference.fitting.posterior import AnyModel, Posterior
+from ..inference.fitting.posterior import Posterior
 from ..inference.fitting.summaries import ParameterSummary, correlations
 from ..inference.likelihood.blocks import blocks_of
 from ..inference.observations.error_models import CalibratedErrors
 from ..inference.samplers.dynesty_sampler import as_results
 from ..runtime.priors import Prior
+from ..simulation.specification import Specification
 from .averaging import Averaging
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ PRIOR_DRAWS = 4_000
 _ARVIZ_DIMENSIONS = ("chain", "draw")
 
 
-class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
+class Fit[AnyModel: Specification](Posterior[AnyModel], Averaging[AnyModel], Shown):
     @property
     def best(self) -> Self:
         """Itself, so that a fit goes wherever a selection does."""
@@ -100,7 +101,7 @@ class Fit(Posterior[AnyModel], Averaging[AnyModel], Shown):
         }
         if diverging is not None:
             groups["sample_stats"] = {"diverging": diverging}
-        return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
+        return arviz.from_dict(groups)
 
     def to_dynesty(self) -> Any:
         """The nested run as a `dynesty.results.Results`. With the sampler "dynesty", it is dynesty's own.

@@ -1,7 +1,7 @@
 """The layouts of DataFrames that several floors make."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 if TYPE_CHECKING:
     import pandas as pd
 
-Variables: TypeAlias = tuple[str, ...]  # ("X",) is a mean or a value, ("X", "X") a variance, ("X", "Y") a covariance
+type Variables = tuple[str, ...]  # ("X",) is a mean or a value, ("X", "X") a variance, ("X", "Y") a covariance
 
 
 def _statistic(variables: Variables) -> str:

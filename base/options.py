@@ -6,14 +6,13 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from .errors import SojournError, check_choice
 from .seeds import checked_seed
 from .workers import worker_count
 
-Result = TypeVar("Result")
-Fraction: TypeAlias = float | Mapping[str, float] | None
+type Fraction = float | Mapping[str, float] | None
 
 CLOSURES = {"normal": "normal closure", "lna": "the linear-noise approximation"}
 DEFAULT_CLOSURE = "normal"
@@ -103,7 +102,7 @@ def changed_options(record: Any) -> dict[str, Any]:
     return {name: value for name, value in vars(record).items() if value != defaults[name]}
 
 
-def spread_options(function: Callable[..., Result]) -> Callable[..., Result]:
+def spread_options[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """For each parameter that is a record of options, callers give the record's fields as keywords instead."""
     signature = inspect.signature(function)
     records: dict[str, Any] = {}

@@ -74,7 +74,7 @@ class _KernelCompiler:
             self._dismiss()
         try:
             return self._ask(source, dual)
-        except (OSError, EOFError, pickle.UnpicklingError):  # a fault in the source shows here too
+        except OSError, EOFError, pickle.UnpicklingError:  # a fault in the source shows here too
             self._dismiss()
             return _compile_here(source, dual)
         except BaseException:  # its answer would be taken for the next one

@@ -19,7 +19,7 @@ FEW_READINGS = 32  # padding a condition up to this many costs less than a solve
 def checked_times(times: ArrayLike, start: float) -> np.ndarray:
     try:
         values = np.atleast_1d(np.asarray(times, dtype=float))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SojournError("The times must be numbers.") from None
     if values.ndim != 1 or not values.size or np.isnan(values).any():
         raise SojournError("The times must be a list of one or more numbers.")

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,8 @@ from ..compiler.graph import Value, argument
 from ..compiler.language.definition import Definition
 from ..compiler.language.diagnostics import ModelError
 
-Params: TypeAlias = Mapping[str, ArrayLike] | None
-Constants: TypeAlias = tuple[tuple[str, float], ...]
+type Params = Mapping[str, ArrayLike] | None
+type Constants = tuple[tuple[str, float], ...]
 
 
 class Binding(NamedTuple):
@@ -52,7 +52,7 @@ def numbers(name: str, value: ArrayLike) -> np.ndarray:
     """One finite number, or a list of them."""
     try:
         array = np.asarray(value, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise SojournError(f"The value of '{name}' must be a number, not {value!r:.40}.") from None
     if array.ndim > 1 or not array.size or not np.isfinite(array).all():
         raise SojournError(f"The value of '{name}' must be a finite number, or a list of them.")

@@ -2,7 +2,6 @@
 
 import graphlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from ...base.errors import suggestion
 from . import syntax
@@ -11,15 +10,13 @@ from .diagnostics import ModelError
 from .syntax import Call, Expression, Name, Statement, names, walk
 from .vocabulary import COMPARISONS, FUNCTIONS, LAWS, LOGIC, OPERATORS, RESERVED, check_call
 
-S = TypeVar("S", bound=Statement)
-
 # How much an expression may depend on. Each level allows those before it.
 CONSTANT, ESTIMATED, TIME, SPECIES = range(4)
 _LEVEL_NAMES = {ESTIMATED: "an estimated parameter", TIME: "the time", SPECIES: "a species"}
 REPORTED = "A reported quantity"
 
 
-def unique(statements: Iterable[S], key: Callable[[S], str], what: str) -> dict[str, S]:
+def unique[S: Statement](statements: Iterable[S], key: Callable[[S], str], what: str) -> dict[str, S]:
     found: dict[str, S] = {}
     for statement in statements:
         first = found.setdefault(key(statement), statement)
@@ -66,7 +63,7 @@ class Scope:
         self.held = tuple(name for name in dict.fromkeys(changed) if name in self.fixed or name in self.priors)
         self._order_named()
 
-    def all(self, kind: type[S]) -> list[S]:
+    def all[S: Statement](self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
 
     def reachable(self, roots: Iterable[Expression | None]) -> set[str]:

@@ -1,14 +1,11 @@
 """Values that differ between experiments or readings, as fixed parameters that columns of the data set."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Generic, TypeVar
 
 from ..sbml.trees import MathTree, written
 
-Key = TypeVar("Key", bound=Hashable)
 
-
-class Columns(Generic[Key]):
+class Columns[Key: Hashable]:
     def __init__(self, fresh: Callable[[str], str]) -> None:
         self._fresh = fresh
         self.cells: dict[str, dict[Key, float]] = {}

@@ -5,14 +5,11 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import pandas as pd
 import pydantic
 
 from ...base.errors import SojournError, suggestion
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class TableRow:
         except ValueError:
             raise SojournError(f"{self.at(column)}: {self.cells[column]!r:.40} is not a number.") from None
 
-    def chosen(self, column: str, known: dict[str, Item], default: str = "") -> Item:
+    def chosen[Item](self, column: str, known: dict[str, Item], default: str = "") -> Item:
         """What the cell names."""
         name = self.given(column) or default or self.text(column)
         if name not in known:

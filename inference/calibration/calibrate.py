@@ -1,7 +1,6 @@
 """Calibrates errors: finds a model that fits well, and repeats the experiment on clones simulated from it."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from .pilot import MOST_TRIED, Pilot, search_pilots, simplest_pilot
 from .surrogates import surrogate_counts
 
 # "calibrated" or "independent", or those of another fit. By default, counts are calibrated.
-ErrorsAskedFor: TypeAlias = str | ErrorModel | None
+type ErrorsAskedFor = str | ErrorModel | None
 
 SAMPLED = 8  # members that the search starts from, beside one of each file
 SHORTLIST = 4  # pilots that are fitted again

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from .names import require
 from .origins import Origins
 from .records import Clones, Condition, Measurements, Statistics
 from .sheet import Sheet
-
-Record = TypeVar("Record", bound=Condition)
 
 _REMEDY = "Give the real standard error, or set a floor with --min-error (1/N for N clones is usual)."
 
@@ -74,7 +71,7 @@ def _spelled(
     return [in_model_spelling(sheet, observables, parameters, columns) for sheet in in_order]
 
 
-def _shared(records: list[Record]) -> tuple[Record, ...]:
+def _shared[Record: Condition](records: list[Record]) -> tuple[Record, ...]:
     for record in records:
         _freeze(record)
     return tuple(sorted(records, key=lambda record: tuple(record.settings.items())))

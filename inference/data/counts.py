@@ -64,7 +64,7 @@ def _pool(parts: list[Sheet], counting: Counting) -> Clones:
     for part in parts:
         check_counts(part, counting.observables)
         ids.append(offset + (np.arange(len(part.time)) if part.replicate is None else part.replicate))
-        offset = ids[-1].max() + 1
+        offset = int(ids[-1].max()) + 1
     observables, time, counts = stack(parts, counting.observables)
     rows = np.flatnonzero(~np.isnan(counts).all(axis=1))
     rows = rows[np.argsort(time[rows], kind="stable")]

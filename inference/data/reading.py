@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .sheet import Sheet
 from .sources import TableSource, load_table
 from .units import refuse_mixed_files
 
-DataSource: TypeAlias = "TableSource | Data | Trajectories | list[DataSource] | tuple[DataSource, ...]"
+type DataSource = TableSource | Data | Trajectories | list[DataSource] | tuple[DataSource, ...]
 
 
 def read_data(source: DataSource, *, sheet: str | None = None) -> Data:

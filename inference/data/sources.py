@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, count, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import charset_normalizer
 import numpy as np
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from python_calamine import CalamineSheet
 
-TableSource: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
+type TableSource = str | os.PathLike[str] | pd.DataFrame
 
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]

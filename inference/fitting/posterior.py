@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -25,12 +25,11 @@ from .verdict import judge
 if TYPE_CHECKING:
     import pandas as pd
 
-AnyModel = TypeVar("AnyModel", bound=Specification)
 Versions = dict[str, str]  # of Sojourn, its libraries and the machine
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Posterior(Generic[AnyModel]):
+class Posterior[AnyModel: Specification]:
     model: AnyModel
     comparison: Comparison
     findings: Findings

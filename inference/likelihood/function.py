@@ -89,7 +89,7 @@ class Likelihood(Shown):
             theta = self._named(theta)
         try:
             vectors = np.asarray(theta, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise SojournError("The parameter values must be numbers.") from None
         vectors = vectors if vectors.ndim else vectors[None]
         if vectors.ndim > 2 or vectors.shape[-1] != len(self.parameters):

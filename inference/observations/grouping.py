@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ from ..data import Data
 from ..data.groups import row_labels
 from ..data.names import match
 
-Bound = TypeVar("Bound", bound=Specification)
-
 
 def grouped_for(models: Iterable[Specification], data: Data) -> Data:
     """Counts are split by the columns of all the models, so that each explains the same statistics."""
@@ -26,7 +23,7 @@ def grouped_for(models: Iterable[Specification], data: Data) -> Data:
     )
 
 
-def with_groups(model: Bound, data: Data) -> Bound:
+def with_groups[Bound: Specification](model: Bound, data: Data) -> Bound:
     if not space_of(model.source).columns:
         return model
     for line in model.definition.priors.values():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,8 +20,8 @@ from .goodness import Goodness
 if TYPE_CHECKING:
     import pandas as pd
 
-Curves: TypeAlias = dict[Variables, np.ndarray]  # each as (draws, times)
-Misfit: TypeAlias = Callable[[np.ndarray], np.ndarray]  # χ² for each row of parameters
+type Curves = dict[Variables, np.ndarray]  # each as (draws, times)
+type Misfit = Callable[[np.ndarray], np.ndarray]  # χ² for each row of parameters
 
 
 class Solves(Protocol):

@@ -2,9 +2,7 @@
 
 import dataclasses
 import functools
-import inspect
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -72,8 +70,7 @@ def _unconstrained(prior: Prior, value: np.ndarray) -> np.ndarray:
 
 
 def run_nuts(likelihood: Likelihood, target: Target, draws: int | None, random: np.random.Generator) -> Chains:
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # ArviZ announces its next version
-        require_extra("nutpie", "nuts", "The sampler 'nuts'")
+    require_extra("nutpie", "nuts", "The sampler 'nuts'")
     # A failure on the way shows as a divergence, and one in the warm-up, which leaps far, is of no consequence.
     tally = Tally()
     joint = likelihood.model.joint_prior
@@ -98,7 +95,7 @@ def _compiled(likelihood: Likelihood, tally: Tally) -> _Unbounded:
     terms = TermGroups(likelihood.observations.terms(parameterisation).by_condition)
 
     def free(z: np.ndarray) -> np.ndarray:
-        return np.column_stack(list(map(_unconstrained, priors, from_normal(priors, z).T)))
+        return np.column_stack(list(map(_unconstrained, priors, from_normal(priors, z).T, strict=True)))
 
     evaluator = Evaluator(terms, likelihood.tolerance, tally, dual=True)
     return _Unbounded(evaluator.one_gradient, free, functools.partial(graph.evaluate, values))
@@ -149,8 +146,6 @@ def _run(log_density: WithGradient, starts: np.ndarray, draws: int, seed: int) -
         ["free"],
         make_initial_point_fn=lambda seed: starts[seed % len(starts)].copy(),
     )
-    renamed = "adaptation" in inspect.signature(nutpie.sample).parameters  # in versions that Python 3.11 cannot have
-    low_rank: dict[str, Any] = {"adaptation": "low_rank"} if renamed else {"low_rank_modified_mass_matrix": True}
     # One core, because the chains would only queue for Python's lock. Blocking would swallow Ctrl-C.
     sampler = nutpie.sample(
         model,
@@ -160,7 +155,7 @@ def _run(log_density: WithGradient, starts: np.ndarray, draws: int, seed: int) -
         cores=1,
         seed=seed,
         target_accept=0.9,
-        **low_rank,
+        adaptation="low_rank",
         mass_matrix_eigval_cutoff=2.0,
         save_warmup=False,
         progress_bar=False,

@@ -9,7 +9,6 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from ...base.display import counted
 from ..samplers.effort import Effort
@@ -21,8 +20,8 @@ SAMPLED = 30  # if they all pass, it is unlikely that a tenth of the others woul
 APART = 4.0  # standard errors
 MATTERS = 0.1  # in ln Z
 
-Job: TypeAlias = tuple[Entry, Effort]
-Fits: TypeAlias = dict[Effort, Entry]  # of one member
+type Job = tuple[Entry, Effort]
+type Fits = dict[Effort, Entry]  # of one member
 EFFORTS = list(Effort)  # from the least
 
 

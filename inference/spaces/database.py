@@ -8,12 +8,11 @@ import threading
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from ...base.errors import SojournError
 from . import schema
 
-Location: TypeAlias = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 
 _DAMAGE = (ValueError, TypeError, LookupError, AttributeError, EOFError, SyntaxError, zipfile.BadZipFile)
 

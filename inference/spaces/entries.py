@@ -2,10 +2,9 @@
 
 import secrets
 from dataclasses import dataclass, field
-from typing import Generic
 
+from ...simulation.specification import Specification
 from ..fitting.outcome import Findings
-from ..fitting.posterior import AnyModel
 
 
 def new_key() -> str:
@@ -14,7 +13,7 @@ def new_key() -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry(Generic[AnyModel]):
+class Entry[AnyModel: Specification]:
     identity: str  # the file's stem, the model's digest, and a number among its twins
     model: AnyModel
     prior: float = 1.0

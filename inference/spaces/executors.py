@@ -21,7 +21,7 @@ from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
 from .audit import Job
 
-Results = Generator[list[tuple[Job, Outcome | str]], None, None]
+Results = Generator[list[tuple[Job, Outcome | str]]]
 Submit = Callable[[Job], Future[Outcome | str]]
 
 WORTH_PROCESSES = 2.0  # seconds of work left

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ...base.errors import SojournError, suggestion
 from ...simulation.specification import Specification
 
-Balance: TypeAlias = str | Sequence[str] | None
-Weights: TypeAlias = Callable[[Any], float] | Mapping[str, float] | Sequence[float] | None
+type Balance = str | Sequence[str] | None
+type Weights = Callable[[Any], float] | Mapping[str, float] | Sequence[float] | None
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,17 @@ import dataclasses
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
 from ...base.display import counted
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import SamplerOptions
 from ...base.progress import Reporter
 from ...base.seeds import checked_seed
+from ...simulation.specification import Specification
 from ..calibration.calibrate import ErrorsAskedFor, errors_name, with_settled_errors
 from ..fitting.estimation import estimate
 from ..fitting.outcome import Outcome
-from ..fitting.posterior import AnyModel
 from ..fitting.verdict import judge
 from ..likelihood.function import Likelihood
 from ..observations.comparison import Comparison
@@ -31,7 +31,7 @@ from .sweeping import Sweep
 
 
 @dataclass(frozen=True, eq=False)
-class Commission(Generic[AnyModel]):
+class Commission[AnyModel: Specification]:
     """What the user asked for."""
 
     models: Sequence[AnyModel]
@@ -48,7 +48,7 @@ class _Plan:
     held: list[Entry]
 
 
-def rank_models(
+def rank_models[AnyModel: Specification](
     commission: Commission[AnyModel], store: Store, balance: Balance, weights: Weights, scheduler: Any
 ) -> tuple[Heading, list[Entry[AnyModel]]]:
     """The model prior covers the whole ranking."""
@@ -70,7 +70,9 @@ def rank_models(
                 return heading, entries
 
 
-def fit_alone(commission: Commission[AnyModel], store: Store | None) -> tuple[AnyModel, Comparison, Outcome]:
+def fit_alone[AnyModel: Specification](
+    commission: Commission[AnyModel], store: Store | None
+) -> tuple[AnyModel, Comparison, Outcome]:
     """The model, under another name if the store has its own; the comparison with its errors; and the outcome."""
     while True:
         plan = _plan(commission, store or Store(None), keeps_old_errors=True)

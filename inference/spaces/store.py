@@ -14,9 +14,10 @@ from ...base.errors import SojournError, SojournWarning
 from ...base.options import LikelihoodOptions
 from ...compiler.language.diagnostics import Source
 from ...compiler.language.space import space_of
+from ...simulation.specification import Specification
 from ..data import Data
 from ..fitting.outcome import Draws
-from ..fitting.posterior import AnyModel, Versions
+from ..fitting.posterior import Versions
 from ..observations.comparison import Comparison
 from ..observations.error_models import ErrorModel, error_model_from_bytes
 from ..observations.grouping import with_groups
@@ -78,7 +79,7 @@ class Store:
             audit = Audit(**json.loads(rest[0])) if rest and rest[0] else None
             return Heading(comparison, form, int(seed), schema.read_model_prior(connection), audit)
 
-    def entries(self, model_type: type[AnyModel]) -> list[Entry[AnyModel]]:
+    def entries[AnyModel: Specification](self, model_type: type[AnyModel]) -> list[Entry[AnyModel]]:
         """In the order in which they came."""
         if not self._database.has_content():
             return []
