@@ -198,7 +198,7 @@ def test_ids_that_only_look_alike_stay_apart(saved):
 @pytest.mark.parametrize(
     ("content", "caveat"),
     [
-        ("well,time,X\nA,0,1\nA,1,2\nB,0,1", "rename it 'replicate'"),
+        ("well,time,X\nA,0,1\nA,1,2\nB,0,1\nB,1,1", "rename it 'replicate'"),
         ("time,X,treatment\n0,1,none\n0,2,drug", "pooled"),
         ("time,X,Y\n0,1,~5\n0,2,~7", "'~5' is not a number.*ignored"),
     ],

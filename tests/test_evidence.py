@@ -28,9 +28,9 @@ def test_known_integrals(name, effort):
     def residuals(u):
         return np.column_stack([(u - 0.3) * 1e8 if name == "needle" else 0 * u, function(u)])
 
-    target = Target(
-        [Prior("uniform", (0.0, 1.0))] * size, function, residuals, residuals, (), lambda: 0, None, Progress(print)
-    )
+    unused = dict.fromkeys(["vectors", "normals", "maxima"])
+    priors = [Prior("uniform", (0.0, 1.0))] * size
+    target = Target(priors, function, residuals, residuals, mirrors=(), calls=int, progress=Progress(print), **unused)
     found = sample(target, BUDGETS[effort], np.random.default_rng(1))
     assert abs(found.draws.log_evidence - wanted) < 4 * found.error + 1e-3 < 0.2
 

@@ -174,7 +174,7 @@ def test_a_gradient_solves_only_for_what_each_condition_reads(monkeypatch):
     assert value == pytest.approx(stats.norm.logpdf(np.exp(-theta)).sum()) and gradient == pytest.approx(
         np.exp(-2 * theta)
     )
-    assert seen[0].sum() == 7  # of 16: each condition's own rate, and the first, which brings the value
+    assert seen[0].sum() == 4  # of 16: each condition's own rate
 
 
 def test_an_event_before_the_start_is_a_counted_failure():

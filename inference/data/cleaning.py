@@ -2,12 +2,11 @@
 
 import math
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
 
-from ...base.errors import SojournError, SojournWarning
+from ...base.errors import SojournError
 from .cell_table import CellTable
 from .cells import Column, is_missing, is_percentage, number, side
 from .names import bare, distinct_keys, folded, listed, quoted, require
@@ -17,7 +16,6 @@ from .units import refuse_mixed_rows, unit_of
 _MAX_TIME = 1e30
 _INFINITE = ("inf", "+inf", "infinity", "∞")
 _STATISTICS = ("mean", "variance", "covariance")
-_CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
 _TOTALS = frozenset({"total", "totals", "grand total", "sum", "mean", "average", "avg", "median", "sd", "stdev", "sem"})
 _DATED = re.compile(
     r"(?i)\d+([.,]\d+)?\s*(s|min|h|hrs?|hours?|d|days?|w|weeks?)?|(day|week|hour|t\s*=)\s*\d+([.,]\d+)?"
@@ -54,7 +52,6 @@ def _counts_or_measurements(table: CellTable, time: Column) -> Sheet:
         reason = next(filter(None, sheet.ignored.values()), f"{table.source}:")
         raise SojournError(f"{reason} There is no column of counts or measurements beside 'time'.")
     if replicate is None or not any(replicate.texts):
-        _warn_of_unnamed_clones(table)
         return sheet
     labels, index = _replicates(table, replicate)
     return replace(sheet, replicates=labels, replicate=index)
@@ -128,13 +125,6 @@ def _replicate_label(text: str) -> str:
         return text.lstrip("0") or "0"
     value = math.nan if side(text) or is_percentage(text) else number(text)
     return str(int(value)) if value.is_integer() and abs(value) < 2**53 else text
-
-
-def _warn_of_unnamed_clones(table: CellTable) -> None:
-    for column in table.columns:
-        if folded(column.header) in _CLONE_HEADERS and 1 < len(column.texts) < len(table.rows):
-            message = f"{table.source}: if column {quoted(column.header)} identifies clones, rename it 'replicate'."
-            warnings.warn(f"{message} As it stands, every row is its own clone.", SojournWarning, stacklevel=2)
 
 
 def _summary(table: CellTable, time: Column) -> Sheet:

@@ -12,6 +12,7 @@ from .names import folded, match, quoted
 from .sheet import Sheet
 
 _NO_LABEL = ("", "na", "n/a", "#n/a", "<na>", "nan", "?")  # "none" and "-" are names of treatments
+_CLONE_HEADERS = frozenset({"clone", "cloneid", "well", "wellid", "id", "rep", "replicates", "replicateid", "colony"})
 _GROUP_HEADERS = frozenset({"condition", "treatment", "group", "genotype", "strain", "dose"})
 
 
@@ -54,11 +55,7 @@ def all_labels(sheets: Iterable[Sheet], column: str) -> list[str]:
 def with_group_columns(sheet: Sheet, columns: Collection[str], known: Collection[str]) -> Sheet:
     """They become text columns under these names. One of numbers stays that as well, if it is among the `known`."""
     grouping = set(map(folded, columns))
-    for name, labels in sheet.labels.items():
-        if folded(name) in _GROUP_HEADERS - grouping and len(labels) > 1:
-            message = f"{sheet.source}: column {quoted(name)} holds text, so its groups are pooled."
-            remedy = f"To keep them apart, end a parameter's prior with 'by {name}'."
-            warnings.warn(f"{message} {remedy}", SojournWarning, stacklevel=2)
+    _warn_of_unread_columns(sheet, grouping)
     if not columns:
         return sheet
     texts = {name: sheet.texts(name) for name in sheet.labels if folded(name) not in grouping}
@@ -73,3 +70,16 @@ def with_group_columns(sheet: Sheet, columns: Collection[str], known: Collection
         labels={name: tuple(labels.tolist()) for name, (labels, _) in coded.items()},
         label=np.column_stack([index for _, index in coded.values()]),
     )
+
+
+def _warn_of_unread_columns(sheet: Sheet, grouping: set[str]) -> None:
+    for name in (name for name in (*sheet.labels, *sheet.names) if folded(name) not in grouping):
+        place = f"{sheet.source}: column {quoted(name)}"
+        if folded(name) in _GROUP_HEADERS and len(sheet.labels.get(name, ())) > 1:
+            remedy = f"To keep them apart, end a parameter's prior with 'by {name}'."
+            warnings.warn(f"{place} holds text, so its groups are pooled. {remedy}", SojournWarning, stacklevel=2)
+        if folded(name) in _CLONE_HEADERS and sheet.replicate is None and not sheet.is_summary:
+            distinct = len(sheet.labels[name] if name in sheet.labels else np.unique(sheet.column(name)))
+            if 1 < distinct < len(sheet.time):
+                remedy = "If so, rename it 'replicate'. As it stands, every row is its own clone."
+                warnings.warn(f"{place} may identify clones. {remedy}", SojournWarning, stacklevel=2)
