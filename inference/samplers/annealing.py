@@ -61,8 +61,13 @@ def anneal(
         found = _pooled(runs)
         is_settled = found.error < WANTED_ERROR and len(found.draws) >= least_draws
         is_spent = target.calls() > end and math.isfinite(found.error)
-        if is_spent or len(runs) == MOST_RUNS or (len(runs) >= FEWEST_RUNS and is_settled):
+        if len(runs) >= FEWEST_RUNS and is_settled:
             return found
+        if is_spent or len(runs) == MOST_RUNS:
+            # It is still learning, by fits and starts, so a pause in the last quarter says little.
+            return Annealed(
+                found.draws, max(found.error, _rise_since(runs[len(runs) // 8 : len(runs) // 4], found.draws))
+            )
         target.progress.begin(f"annealing, ln Z = {found.draws.log_evidence:.1f} so far", end - target.calls())
         rivals = [draws for draws in known if draws.log_evidence > found.draws.log_evidence - 1]
         mixture = improved(
@@ -131,7 +136,10 @@ def _pooled(runs: Sequence[Weighted]) -> Annealed:
     if len(later) < 2 or not draws.effective_size:
         return Annealed(draws, math.inf)
     scatter = np.exp([run.log_evidence - draws.log_evidence for run in later]).std(ddof=1) / math.sqrt(len(later))
-    earlier = runs[half // 2 : half]
-    rise = draws.log_evidence - Weighted.joined(earlier).log_evidence + math.log(len(earlier))
+    rise = _rise_since(runs[half // 2 : half], draws)
     # Any rise may be a discovery, but a fall counts only beyond chance.
     return Annealed(draws, math.hypot(scatter, max(rise, -rise - APART * scatter, 0.0)))
+
+
+def _rise_since(earlier: Sequence[Weighted], later: Weighted) -> float:
+    return later.log_evidence - Weighted.joined(earlier).log_evidence + math.log(len(earlier)) if earlier else 0.0
