@@ -10,8 +10,10 @@ from ..compiler.assembly import assemble
 from ..compiler.equations.deterministic import rate_equations
 from ..compiler.equations.kinds import Equations
 from ..compiler.equations.moments import all_statistics, moment_equations
+from ..compiler.graph import Node
 from ..compiler.kernels import kernel_of
 from ..compiler.language.advice import split_fates
+from ..compiler.language.diagnostics import ModelError
 from ..compiler.wiring import wiring
 from ..runtime import parts
 from ..runtime.solver import parts_of
@@ -78,6 +80,10 @@ class Build(Shown):
     def _lines(self) -> "list[Line]":
         from ..compiler.codegen import listing
 
+        for channel in self._layer.network.channels:
+            if channel.clock and any(isinstance(share, Node) for share in channel.clock.dwell.values()):
+                problem = "The rates of this wait's stages have no short formula while its CV is estimated."
+                raise ModelError(channel.span, problem, "Give the CV a value with --set.")
         if self.method == "ssa":
             return listing.propensity_lines(ensemble_of(self._layer).system, self._inputs)
         names = [f"{'mean' if len(s) == 1 else 'cov'}({', '.join(s)})" for s in self._statistics]

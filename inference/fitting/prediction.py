@@ -130,5 +130,7 @@ def band_frame(parts: Iterable[Predictions], times: ArrayLike, observations: Obs
             labels = observations.labelled(rows).drop(columns="value")
             settings = pd.DataFrame(dict(series.settings), labels.index)
             columns = pd.DataFrame({"band": series.band, **bands(np.concatenate(draws))})
-            frames.append(pd.concat([labels, settings, columns], axis=1))
+            own = pd.concat([labels, columns], axis=1)
+            joined = beside(own, settings, "_set")
+            frames.append(joined[[*labels, *joined.columns[len(own.columns) :], *columns]])
     return pd.concat(frames, ignore_index=True)
