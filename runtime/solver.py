@@ -93,9 +93,11 @@ class _Driver:
         self.is_for_stiff_lanes = stiff
         chain = program.chain if _suits_uniformization(schedule) else None
         chain_table = chain.table(width) if chain else np.arange(0)
-        self.sizes = _sizes(schedule, scores, width, matrix)._replace(
-            chain_states=width * chain.size if chain else 0, chain_words=len(chain_table)
-        )
+        self.sizes = _sizes(schedule, scores, width, matrix)
+        if chain:
+            self.sizes = self.sizes._replace(
+                chain_states=width * chain.size, chain_pools=width * len(chain.pools), chain_words=len(chain_table)
+            )
         self._workspace, regions = solver_workspace(self.sizes)
         what = f"Solving {self.sizes.states:,} equations at {self.sizes.readings:,} times"
         require_memory(self._workspace.rows * ROW_BYTES, what)
@@ -132,7 +134,6 @@ class _Driver:
             magnified=magnified,
             magnified_count=len(program.magnified),
             chain=chain_table,
-            chain_pools=width * len(chain.pools) if chain else 0,
             speed_register=width * chain.speed_register if chain else 0,
             tolerance=tolerance,
             control=step_control(program, tolerance, most_steps, elimination),

@@ -111,6 +111,7 @@ def test_a_noise_for_each_group_and_sparse_counts():
 
 WELLS = """
 species A = 2 * {start}, B = 3
+dose = 0
 k ~ uniform(0.1, 2) by line
 s ~ halfnormal(0.5)
 w ~ lognormal(0, s) by well
@@ -119,9 +120,10 @@ observe y ~ lognormal(log({seen} * (A + 2 * B)), 0.05)
 """
 
 
-@pytest.mark.parametrize(("start", "seen"), [("w", "1"), ("1", "w")])
+@pytest.mark.parametrize(("start", "seen"), [("w", "1"), ("1", "w"), ("piecewise(w, dose > 0, 0)", "1")])
 def test_an_effect_that_needs_no_solve_gives_what_solving_would(start, seen):
     data = pd.DataFrame({"well": np.repeat(range(6), 2), "time": np.tile([1, 3], 6), "line": np.repeat(["a", "b"], 6)})
+    data["dose"] = 1
     data["y"] = np.random.default_rng(1).normal(9, 0.6, 12)
     shared, solved = (
         sojourn.parse(WELLS.format(start=start, seen=seen, rate=rate)).fit(data, seed=1, draws=1000)

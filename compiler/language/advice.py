@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 
 from .definition import Definition
-from .syntax import Call, Expression, Number, Reaction, names, written_side
+from .syntax import Call, Expression, Number, Reaction, reachable, written_side
 from .vocabulary import BY_KEYWORD
 
 
@@ -40,11 +40,4 @@ def _products(reaction: Reaction) -> str:
 def _pace(law: Expression, definition: Definition) -> set[str]:
     """The parameters in its rate or its mean."""
     assert isinstance(law, Call)
-    found = set()
-    queue = names(law.arguments[0])
-    while queue:
-        name = queue.pop().text
-        if name not in found:
-            found.add(name)
-            queue += names(definition.named.get(name))
-    return found & (definition.priors.keys() | definition.fixed.keys())
+    return reachable(law.arguments[:1], definition.named) & (definition.priors.keys() | definition.fixed.keys())

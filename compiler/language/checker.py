@@ -7,7 +7,7 @@ from .definition import Definition
 from .diagnostics import ModelError, Source, Span
 from .scope import Scope, in_order_of_use, unique
 from .statements import check_report, check_statement
-from .syntax import Expression, Number, Statement, expressions, names
+from .syntax import Expression, Statement, expressions, names
 
 _NOT_DYNAMICS = syntax.Assignment | syntax.PriorLine | syntax.Observe | syntax.Report
 
@@ -102,9 +102,9 @@ def _founders(scope: Scope) -> tuple[syntax.Option, ...]:
     founders = lines[""].founders if lines else ()
     drawn = {name for name, species in scope.species.items() if species.is_random}
     for name in (name for option in founders for _, name in option.side):
-        amount = scope.species[name.text].amount
-        if not (isinstance(amount, Number) and amount.value == 0):
-            problem = f"'{name.text}' may be the founder, but line {amount.span.line} gives it an amount too."
+        species = scope.species[name.text]
+        if not species.is_absent:
+            problem = f"'{name.text}' may be the founder, but line {species.span.line} gives it an amount too."
             raise ModelError(name.span, problem, f"Declare it as 'species {name.text} = 0'.")
         drawn.add(name.text)
     for name in names(*(name for line in scope.all(syntax.Covariance) for name in line.pair)):

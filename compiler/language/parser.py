@@ -64,7 +64,7 @@ def _line(scanner: Scanner) -> Statements:
 
 def _distribution(scanner: Scanner) -> Call:
     law = expression(scanner)
-    if not isinstance(law, Call) or not law.function.isidentifier() or law.function == "neg":
+    if not isinstance(law, Call) or not law.function[0].isalpha() or law.function == "neg":
         raise ModelError(law.span, "'~' needs a distribution.", "For instance: uniform(0, 1).")
     return law
 

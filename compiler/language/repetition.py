@@ -4,7 +4,6 @@ A statement whose ranges or indexes read `vary` variables is written out for eac
 """
 
 import dataclasses
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -56,6 +55,7 @@ class _Writer:
         chosen = chosen or {}
         if statement.loops is None:
             return [statement]
+        self._count(statement.span)
         plain = dataclasses.replace(statement, loops=None)
         try:
             copies = [self._part(plain, indexes) for indexes in self._passes(statement.loops, chosen)]
@@ -165,7 +165,7 @@ class _Writer:
             if name.text in indexes:
                 return float(indexes[name.text])
             vary = self.variables.get(name.text)
-            if vary and not any(isinstance(value, str) for value in itertools.islice(vary.values, MAX_PIECES)):
+            if vary and (isinstance(vary.values, range) or all(isinstance(value, int) for value in vary.values)):
                 raise _NeedsVariable(name.text)
             line = self._constants.get(name.text)
             if line and isinstance(line.value, Number):

@@ -67,14 +67,7 @@ class Scope:
         return [statement for statement in self.statements if isinstance(statement, kind)]
 
     def reachable(self, roots: Iterable[Expression | None]) -> set[str]:
-        found = set()
-        queue = names(*roots)
-        while queue:
-            name = queue.pop().text
-            if name not in found:
-                found.add(name)
-                queue += names(self.named.get(name))
-        return found
+        return syntax.reachable(roots, self.named)
 
     def _order_named(self) -> None:
         uses = {name: [n.text for n in names(value) if n.text in self.named] for name, value in self.named.items()}

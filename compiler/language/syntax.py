@@ -1,6 +1,6 @@
 """The syntax tree."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .diagnostics import Span
@@ -69,6 +69,10 @@ class Species(Statement):
     name: Name
     amount: Expression
     is_random: bool = False  # the amount is a distribution
+
+    @property
+    def is_absent(self) -> bool:
+        return isinstance(self.amount, Number) and self.amount.value == 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,6 +196,18 @@ def of_group(name: str, *labels: str) -> str:
 
 def names(*expressions: Expression | None) -> list[Name]:
     return [node for node in walk(*expressions) if isinstance(node, Name)]
+
+
+def reachable(roots: Iterable[Expression | None], named: Mapping[str, Expression]) -> set[str]:
+    """The names that they read, directly or through named expressions."""
+    found = set()
+    queue = names(*roots)
+    while queue:
+        name = queue.pop().text
+        if name not in found:
+            found.add(name)
+            queue += names(named.get(name))
+    return found
 
 
 def expressions(statement: Statement) -> tuple[Expression | None, ...]:

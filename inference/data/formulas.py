@@ -20,6 +20,6 @@ def unworked_formula(content: bytes, title: str) -> str | None:
             }
             (link,) = (v for s in sheets if s.get("name") == title for k, v in s.items() if k.endswith("}id"))
             found = _UNWORKED.search(archive.read(posixpath.join("/xl", links[link].attrib["Target"]).lstrip("/")))
-    except zipfile.BadZipFile, KeyError:
+    except zipfile.BadZipFile, KeyError, ValueError:
         return None
     return found[1].decode() if found else None

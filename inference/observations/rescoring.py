@@ -5,6 +5,8 @@ initial amounts, since the solution is then a sum over the founders' species.
 """
 
 import dataclasses
+import itertools
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -15,6 +17,7 @@ from ...compiler.assembly import assemble
 from ...compiler.equations.deterministic import rate_equations
 from ...compiler.graph import Node, Value, argument
 from ...compiler.hidden import hide
+from ...compiler.language.syntax import reachable
 from ...compiler.network import Network
 from ...runtime.schedule import Schedule, Sources, Timeline
 from ...runtime.solver import Solver
@@ -33,50 +36,57 @@ class _Solve:
     solvers: list[Solver]  # one for each founding species, or one in all
     sources: np.ndarray
     times: np.ndarray
+    rows: list[Measurements]  # those conditions, cut into their times
 
 
 def rescoring(
     model: Specification, records: Sequence[Measurements], names: Collection[str], tolerance: float
 ) -> Rescoring | None:
-    network = model.layer().network
     definition = model.definition
-    arguments = [value for line in network.noises.values() for value in line.arguments]
-    species = sorted(graph.states_read(*arguments))
-    sets_the_start = not {model.declared[i] for i in graph.inputs_read(*network.means)}.isdisjoint(names)
-    is_linear = all(channel.clock and channel.reactants for channel in network.channels)
-    is_linear &= not network.derivatives and not network.events
-    if not species or network.held or definition.in_equations.intersection(names) or (sets_the_start and not is_linear):
+    network = model.layer().network
+    read = reachable(definition.noises.values(), definition.named)
+    species = [s for s, name in enumerate(network.species) if name in read]
+    if not species or network.held or definition.in_equations.intersection(names):
         return None
-    every_input = model.layer(as_inputs([*model.declared, *(set(model.fixed) - definition.structural)])).network
-    founders = [s for s, mean in enumerate(every_input.means) if mean != 0] if sets_the_start else []
+    founders = []
+    if not (definition.only_observed | definition.only_in_priors).issuperset(names):
+        if not _is_linear(network):
+            return None
+        founders = [s for s, line in enumerate(definition.species.values()) if not line.is_absent or s in network.drawn]
     moving = [index for index, name in enumerate(model.declared) if name not in names]
-    keys = [(tuple(r.settings.items()), tuple(model.sources(r.groups)[moving].tolist())) for r in records]
-    solves = {}
-    for key in dict.fromkeys(keys):
-        own = [record for record, other in zip(records, keys, strict=True) if other == key]
-        solves[key] = _solve(model, own, species, founders, tolerance)
-    width = len(species) * max(len(founders), 1)  # of the numbers at one time
-    sizes = [width * len(solve.times) for solve in solves.values()]
-    *starts, vector_size = np.cumsum([len(model.parameters), *sizes]).tolist()
-    start_of = dict(zip(solves, starts, strict=True))
-    rows = []
-    sources: dict[Condition, Sources] = {}
-    for record, key in zip(records, keys, strict=True):
-        for time in np.unique(record.time):
-            first = start_of[key] + width * int(solves[key].times.searchsorted(time))
-            places = np.concatenate([model.sources(record.groups), first + np.arange(width)])
-            rows.append(_at_one_time(record, time))
-            sources[rows[-1]] = Sources(places, vector_size)
+    alike = defaultdict(list)
+    for record in records:
+        alike[*record.settings.items(), *model.sources(record.groups)[moving].tolist()].append(record)
+    solves = [_solve(model, own, species, founders, tolerance) for own in alike.values()]
+    sources = _sources(model, solves, len(species) * max(len(founders), 1))
 
     def without_dynamics(shared: SharedLayer) -> SharedLayer:
         return dataclasses.replace(shared, layer=hide(_readings_alone(shared.layer.network, model, species, founders)))
 
     def solved(vectors: np.ndarray, workers: int | None) -> np.ndarray:
-        return np.hstack([_solved(solve, vectors, workers) for solve in solves.values()])
+        return np.hstack([_solved(solve, vectors, workers) for solve in solves])
 
+    rows = [row for solve in solves for row in solve.rows]
     parameterisation = Parameterisation(as_inputs(model.declared), sources.__getitem__)
     terms = as_terms(readouts(model, rows, parameterisation, density_and_residual, without_dynamics))
-    return Rescoring(terms, list(sources), solved)
+    return Rescoring(terms, list(rows), solved)
+
+
+def _is_linear(network: Network) -> bool:
+    """Whether twice the founders give twice the solution."""
+    is_first_order = all(channel.clock and channel.reactants for channel in network.channels)
+    return is_first_order and not network.derivatives and not network.events
+
+
+def _sources(model: Specification, solves: Sequence[_Solve], width: int) -> dict[Condition, Sources]:
+    """After the parameters, a vector has so many numbers for each time of each solve."""
+    *starts, size = itertools.accumulate((width * len(solve.times) for solve in solves), initial=len(model.parameters))
+    sources: dict[Condition, Sources] = {}
+    for solve, start in zip(solves, starts, strict=True):
+        for row in solve.rows:
+            first = start + width * int(solve.times.searchsorted(row.time[0]))
+            sources[row] = Sources(np.concatenate([model.sources(row.groups), first + np.arange(width)]), size)
+    return sources
 
 
 def _at_one_time(record: Measurements, time: float) -> Measurements:
@@ -99,7 +109,8 @@ def _solve(
         equations = rate_equations(hide(dataclasses.replace(network, means=means)))
         program = assemble(network, equations, list(map(graph.state, species)), len(model.declared))
         solvers.append(Solver(Schedule.of([Timeline(program, times)]), tolerance))
-    return _Solve(solvers, model.sources(records[0].groups), times)
+    rows = [_at_one_time(record, time) for record in records for time in np.unique(record.time)]
+    return _Solve(solvers, model.sources(records[0].groups), times, rows)
 
 
 def _solved(solve: _Solve, vectors: np.ndarray, workers: int | None) -> np.ndarray:

@@ -95,7 +95,6 @@ class Plan(NamedTuple):
     magnified: Integers  # groups of values
     magnified_count: int
     chain: Integers  # the table of `uniformization`
-    chain_pools: int
     speed_register: int
     tolerance: float
     control: Control

@@ -36,7 +36,7 @@ def start(plan: Any, work: Any, y: Any, reached: Any) -> None:
     while is_growing:
         is_growing = is_first
         entry = plan.chain
-        for _ in range(plan.chain_pools):
+        for _ in range(plan.sizes.chain_pools):
             states = entry[1]
             entry = at(entry, TOTALS_HEAD)
             for _ in range(states):
@@ -54,7 +54,7 @@ def start(plan: Any, work: Any, y: Any, reached: Any) -> None:
 @inlined
 def copy_what_is_reached(plan: Any, work: Any, reached: Any, kept: Any) -> None:
     entry = plan.chain
-    for _ in range(plan.chain_pools):
+    for _ in range(plan.sizes.chain_pools):
         pool = kept
         pool[0] = entry[0]
         pool[1] = 0
@@ -80,7 +80,7 @@ def copy_what_is_reached(plan: Any, work: Any, reached: Any, kept: Any) -> None:
 def jump(plan: Any, work: Any, entry: Any, pause: Any, y: Any, following: Any, totals: Any) -> Any:
     """Also leaves each pool's total before the jump, and gives the size of them all."""
     size = splat(0.0)
-    for _ in range(plan.chain_pools):
+    for _ in range(plan.sizes.chain_pools):
         row = entry[0]
         states = entry[1]
         entry = at(entry, TOTALS_HEAD)
@@ -108,7 +108,7 @@ def uniformize(plan_address: int, work: Any, chosen: Any) -> None:
     regions, sizes = plan.regions, plan.sizes
     y = at(work, regions.chain_states)
     following = at(y, sizes.chain_states)
-    totals = at(work, regions.probe)
+    totals = at(work, regions.chain_totals)
     reached = as_ints(at(work, regions.chain_marks))
     kept = as_ints(at(work, regions.chain_table))
     start(plan, work, y, reached)

@@ -60,6 +60,7 @@ class SolverSizes(NamedTuple):
     triggers: int
     matrix: int  # zero without the implicit method
     chain_states: int = 0  # zero without uniformization
+    chain_pools: int = 0
     chain_words: int = 0  # in its table
 
 
@@ -115,6 +116,7 @@ class SolverRegions(NamedTuple):
     stages: int
     matrix: int
     chain_states: int  # before a jump, and after it
+    chain_totals: int
     chain_marks: int  # scalars
     chain_table: int  # scalars
     expected_jumps: int  # for each time, with their logarithm
@@ -174,6 +176,7 @@ def solver_workspace(sizes: SolverSizes) -> tuple[Workspace, SolverRegions]:
         stages=space.reserve(IMPLICIT_STAGE_COUNT * sizes.states if sizes.matrix else 0),
         matrix=space.reserve(sizes.matrix),
         chain_states=space.reserve(2 * sizes.chain_states),
+        chain_totals=space.reserve(sizes.chain_pools),
         chain_marks=space.reserve_scalars(math.ceil(sizes.chain_states / 2)),
         chain_table=space.reserve_scalars(math.ceil(sizes.chain_words / 2)),
         expected_jumps=space.reserve(2 * sizes.times if sizes.chain_states else 0),
