@@ -128,6 +128,10 @@ class Averaging[AnyModel: Specification]:
         for fit, thetas in self.shares(draws, self.random(seed)):
             for name, values in fit.columns(thetas).items():
                 pooled[name].append(values)
+        for name in list(pooled):
+            plain = name.partition("[")[0]
+            if plain != name:  # a model with one value for all the groups has it for this one
+                pooled[name] += pooled.get(plain, [])
         joined = {name: np.concatenate(parts) for name, parts in pooled.items()}
         rows = {name: {"probability": len(v) / draws, "sd": v.std(), **bands(v)} for name, v in joined.items()}
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("parameter")

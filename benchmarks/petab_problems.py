@@ -24,7 +24,7 @@ AS_GOOD = 1.92
 BEST_KNOWN = {"Elowitz": 65.635, "Borghans": 132.008}
 BESIDE_FIDES = ("Boehm", "Crauste", "Fujita", "Raia", "Sneyd", "Zheng", "Elowitz")
 PEER_LIMITS = (60, 500)  # seconds; between them, it gets 12 times our time for a success
-OWN_LIMIT = 120  # seconds of wall-clock time on all cores, for the other problems
+OWN_LIMIT = 240  # seconds on one core, for the other problems
 EVIDENCE_LIMITS = {"Boehm": 5, "Crauste": 600, "Sneyd": 600, "Raia": 600}
 # It has every part of the shared solver compiled.
 WARMING = "species X = 1, Y = 0\nX -> Y @ 1e6\nY -> X @ 1\nat 1: X = 2\nwhen Y > 2.5: Y = 0\nobserve X ~ normal(X, 1)"
@@ -182,7 +182,7 @@ def beside_fides(name):
 def _optimized(name):
     warnings.simplefilter("ignore", sojourn.SojournWarning)
     problem, known = _loaded(name)
-    seconds, found = once(lambda: problem.model.optimize(problem.data, seed=11), time.perf_counter)
+    seconds, found = once(lambda: problem.model.optimize(problem.data, seed=11, workers=1))
     return seconds, found.max_log_likelihood - known, found.reached(AS_GOOD), len(found.log_likelihoods)
 
 
@@ -198,12 +198,8 @@ def other_best_fits():
 
 
 def evidence(name):
-    """Boehm's time is CPU time, and the others' is wall-clock time on all cores."""
     problem, _ = _loaded(name)
-    clock, workers = (time.process_time, 1) if name == "Boehm" else (time.perf_counter, None)
-    runs = [
-        once(functools.partial(problem.model.fit, problem.data, seed=s, workers=workers), clock) for s in range(11, 16)
-    ]
+    runs = [once(functools.partial(problem.model.fit, problem.data, seed=s, workers=1)) for s in range(21, 26)]
     values = np.array([fit.log_evidence for _, fit in runs])
     errors = np.array([fit.log_evidence_error for _, fit in runs])
     apart = (abs(values[:, None] - values) / np.hypot(errors[:, None], errors)).max()

@@ -181,6 +181,16 @@ def test_groups_of_counts_are_ranked_stored_predicted_and_drawn(clones, tmp_path
         sojourn.select(tmp_path / "m.sj", swapped, out=tmp_path / "s.db")
 
 
+def test_a_pooled_model_counts_towards_the_average_of_each_group():
+    text = "vary own in no, yes\na ~ normal(0, 1) if own == no\na ~ normal(0, 1) by mouse if own == yes\n"
+    data = pd.DataFrame({"time": 0, "mouse": ["m1", "m2"], "y": [0.0, 2.0]})
+    space = sojourn.parse_space(text + "observe y ~ normal(a, 1)\nreport twice = 2 * a")
+    selection = sojourn.select(space, data, seed=1, workers=1)
+    pooled = selection.marginals["own"]["no"]
+    found = selection.reports["twice[m1]"]
+    assert (found["probability"], found["mean"]) == pytest.approx((1, 2 * pooled * 2 / 3), abs=0.08)
+
+
 def test_a_random_effect_for_counts():
     model = sojourn.parse(
         "species X = 4\nm ~ normal(0, 1)\ns ~ halfnormal(1)\nk ~ lognormal(m, s) by mouse\nX -> 0 @ k"
