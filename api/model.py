@@ -189,7 +189,7 @@ class Model(Specification, Shown):
             likelihood = model.likelihood(data, unread, errors=errors, **vars(options))
             return Optimum(likelihood, find_best_fit(likelihood, searching, say))
 
-    def prior_text(self, name: str) -> str:
+    def _prior_text(self, name: str) -> str:
         column = self.definition.priors[name].column
         return f"{self.layer().network.priors[name]}" + (f" by {column}" if column else "")
 
@@ -202,7 +202,7 @@ class Model(Specification, Shown):
             "channels": ", ".join(channel.name for channel in network.channels),
             "equations": ", ".join(f"{name}'" for name in self.definition.derivatives),
             "hidden states": f"{len(layer.owner):,}" if len(layer.owner) > len(self.species) else "",
-            "estimated": ", ".join(f"{name} ~ {self.prior_text(name)}" for name in self.declared),
+            "estimated": ", ".join(f"{name} ~ {self._prior_text(name)}" for name in self.declared),
             "fixed": ", ".join(f"{name} = {graph.initially([network.quantities[name]])[0]:g}" for name in self.fixed),
         }
         return Card(f"Model {self.name}", facts)
