@@ -61,13 +61,8 @@ def anneal(
         found = _pooled(runs)
         is_settled = found.error < WANTED_ERROR and len(found.draws) >= least_draws
         is_spent = target.calls() > end and math.isfinite(found.error)
-        if len(runs) >= FEWEST_RUNS and is_settled:
+        if is_spent or len(runs) == MOST_RUNS or (len(runs) >= FEWEST_RUNS and is_settled):
             return found
-        if is_spent or len(runs) == MOST_RUNS:
-            # It is still learning, by fits and starts, so a pause in the last quarter says little.
-            return Annealed(
-                found.draws, max(found.error, _rise_since(runs[len(runs) // 8 : len(runs) // 4], found.draws))
-            )
         target.progress.begin(f"annealing, ln Z = {found.draws.log_evidence:.1f} so far", end - target.calls())
         rivals = [draws for draws in known if draws.log_evidence > found.draws.log_evidence - 1]
         mixture = improved(
@@ -129,7 +124,7 @@ def _rise(log_ratios: np.ndarray, most: float) -> float:
 
 
 def _pooled(runs: Sequence[Weighted]) -> Annealed:
-    """Of the later half. The error is from their scatter, and from their drift since the quarter before."""
+    """Of the later half. The error is from their scatter, and from their drift since earlier runs."""
     half = len(runs) // 2
     later = runs[half:]
     draws = Weighted.joined(later).scaled(-math.log(len(later)))
@@ -138,7 +133,9 @@ def _pooled(runs: Sequence[Weighted]) -> Annealed:
     scatter = np.exp([run.log_evidence - draws.log_evidence for run in later]).std(ddof=1) / math.sqrt(len(later))
     rise = _rise_since(runs[half // 2 : half], draws)
     # Any rise may be a discovery, but a fall counts only beyond chance.
-    return Annealed(draws, math.hypot(scatter, max(rise, -rise - APART * scatter, 0.0)))
+    error = math.hypot(scatter, max(rise, -rise - APART * scatter, 0.0))
+    # Runs learn by fits and starts, so a pause in one quarter says little.
+    return Annealed(draws, max(error, _rise_since(runs[half // 4 : half // 2], draws)))
 
 
 def _rise_since(earlier: Sequence[Weighted], later: Weighted) -> float:
