@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..base.display import Card, Shown, Table
 from ..base.errors import SojournError, check_choice
 from ..base.seeds import checked_seed
+from ..compiler.language.syntax import without_group
 from ..inference.fitting.posterior import Posterior
 from ..inference.fitting.prediction import band_frame, bands
 from ..inference.samplers.draws import resample
@@ -129,7 +130,7 @@ class Averaging[AnyModel: Specification]:
             for name, values in fit.columns(thetas).items():
                 pooled[name].append(values)
         for name in list(pooled):
-            plain = name.partition("[")[0]
+            plain = without_group(name)
             if plain != name:  # a model with one value for all the groups has it for this one
                 pooled[name] += pooled.get(plain, [])
         joined = {name: np.concatenate(parts) for name, parts in pooled.items()}

@@ -1,6 +1,6 @@
 """The layouts of DataFrames that several floors make."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,6 +44,11 @@ def summary_frame(
     return pd.DataFrame(columns if error is None else {**columns, "error": np.asarray(error, float)})
 
 
+def named_apart(frame: "pd.DataFrame", taken: Iterable[str], suffix: str) -> "pd.DataFrame":
+    """Columns that users named. A name that is taken gets the suffix."""
+    return frame.rename(columns={name: name + suffix for name in taken})
+
+
 def beside(left: "pd.DataFrame", right: "pd.DataFrame", suffix: str) -> "pd.DataFrame":
-    """Our columns, then those that users named. A name that is taken gets the suffix."""
-    return left.join(right.rename(columns={name: name + suffix for name in left}))
+    """Our columns, then those that users named."""
+    return left.join(named_apart(right, left, suffix))

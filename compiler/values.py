@@ -110,7 +110,9 @@ class Values:
             return graph.TIME
         if name in self.index:
             return graph.state(self.index[name])
-        return self.quantities[name if name in self.quantities else name.partition("[")[0]]  # one value for all groups
+        return self.quantities[
+            name if name in self.quantities else syntax.without_group(name)
+        ]  # one value for all groups
 
     def constant(self, expression: Expression, what: str, *, finite: bool = True) -> float:
         value = self.value(expression)

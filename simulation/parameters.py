@@ -13,6 +13,7 @@ from ..base.spelling import as_known
 from ..compiler.graph import Value, argument
 from ..compiler.language.definition import Definition
 from ..compiler.language.diagnostics import ModelError
+from ..compiler.language.syntax import without_group
 
 type Params = Mapping[str, ArrayLike] | None
 type Constants = tuple[tuple[str, float], ...]
@@ -35,7 +36,7 @@ def check_settable(definition: Definition, name: str) -> str:
     known = [*(definition.priors | definition.fixed)]
     if as_known(name, known) in known:
         return as_known(name, known)
-    declared = str(name).partition("[")[0]
+    declared = without_group(str(name))
     if declared in definition.priors:
         raise SojournError(f"'{name}' cannot be set for one group. Set '{declared}', which then holds for all.")
     if name in definition.named:

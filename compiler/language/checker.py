@@ -7,7 +7,7 @@ from .definition import Definition
 from .diagnostics import ModelError, Source, Span
 from .scope import Scope, in_order_of_use, unique
 from .statements import check_report, check_statement
-from .syntax import Expression, Statement, expressions, names
+from .syntax import Expression, Statement, expressions, names, without_group
 
 _NOT_DYNAMICS = syntax.Assignment | syntax.PriorLine | syntax.Observe | syntax.Report
 
@@ -91,7 +91,7 @@ def _reports(scope: Scope, used: set[str]) -> dict[str, Expression]:
     """A member of a space has only those whose parameters it uses."""
     dropped = (scope.priors.keys() | scope.variables.keys()) - used if scope.variables else set()
     for name, report in scope.reports.items():
-        if any(read.partition("[")[0] in dropped for read in scope.reachable([report.value])):
+        if any(without_group(read) in dropped for read in scope.reachable([report.value])):
             dropped.add(name)
     return {name: report.value for name, report in scope.reports.items() if name not in dropped}
 

@@ -194,6 +194,11 @@ def of_group(name: str, *labels: str) -> str:
     return f"{name}[{', '.join(labels)}]" if labels else name
 
 
+def without_group(name: str) -> str:
+    """The inverse of `of_group`."""
+    return name.partition("[")[0]
+
+
 def names(*expressions: Expression | None) -> list[Name]:
     return [node for node in walk(*expressions) if isinstance(node, Name)]
 

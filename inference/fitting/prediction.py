@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...base.frames import Variables, beside
+from ...base.frames import Variables, beside, named_apart
 from ...base.spelling import as_known
 from ...runtime.memory import require_memory
 from ...simulation.groups import NEW
@@ -130,7 +130,5 @@ def band_frame(parts: Iterable[Predictions], times: ArrayLike, observations: Obs
             labels = observations.labelled(rows).drop(columns="value")
             settings = pd.DataFrame(dict(series.settings), labels.index)
             columns = pd.DataFrame({"band": series.band, **bands(np.concatenate(draws))})
-            own = pd.concat([labels, columns], axis=1)
-            joined = beside(own, settings, "_set")
-            frames.append(joined[[*labels, *joined.columns[len(own.columns) :], *columns]])
+            frames.append(pd.concat([labels, named_apart(settings, [*labels, *columns], "_set"), columns], axis=1))
     return pd.concat(frames, ignore_index=True)

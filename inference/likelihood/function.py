@@ -10,6 +10,7 @@ from ...base.display import Card, Shown
 from ...base.errors import SojournError, SojournWarning
 from ...base.options import DEFAULT_TOLERANCE
 from ...base.spelling import as_known
+from ...compiler.language.syntax import without_group
 from ...runtime.evaluator import Evaluator, TermGroups
 from ...runtime.native.plan import MAX_STEPS
 from ...runtime.tally import Tally
@@ -102,8 +103,9 @@ class Likelihood(Shown):
     def _named(self, columns: Any) -> np.ndarray:
         columns = {as_known(name, self.parameters): values for name, values in columns.items()}
         for name in columns:
-            if str(name).partition("[")[0] in self.model.grouped and name not in self.parameters:
-                groups = self.model.in_each_group(name.partition("[")[0])
+            declared = without_group(str(name))
+            if declared in self.model.grouped and name not in self.parameters:
+                groups = self.model.in_each_group(declared)
                 raise SojournError(
                     f"There is no parameter '{name}'. Give one for each group: {', '.join(groups):.200}."
                 )

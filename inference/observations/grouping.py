@@ -8,7 +8,7 @@ import numpy as np
 from ...base.errors import SojournError, suggestion
 from ...compiler.language.diagnostics import ModelError
 from ...compiler.language.space import space_of
-from ...compiler.language.syntax import names
+from ...compiler.language.syntax import names, without_group
 from ...simulation.groups import Grouping
 from ...simulation.specification import Specification
 from ..data import Data
@@ -33,7 +33,7 @@ def with_groups[Bound: Specification](model: Bound, data: Data) -> Bound:
     columns = dict.fromkeys(model.definition.priors[name].column for name in model.declared)
     bound = dataclasses.replace(model, groupings=tuple(_grouping(model, data, c) for c in columns if c is not None))
     for name in names(*model.definition.reports.values()):
-        declared = name.text.partition("[")[0]
+        declared = without_group(name.text)
         if declared != name.text and declared in bound.grouped and name.text not in bound.parameters:
             advice = suggestion(name.text, bound.in_each_group(declared))
             raise ModelError(name.span, f"The data have no such {bound.grouped[declared].column}.", advice)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...base.frames import Variables
 from ...compiler.graph import Value
+from ...compiler.language.syntax import without_group
 from ...runtime.evaluator import Term
 from ...runtime.schedule import Sources
 from ...simulation.parameters import as_inputs
@@ -44,7 +45,7 @@ class Parameterisation:
     @classmethod
     def of(cls, model: Specification, parameters: Sequence[str]) -> "Parameterisation":
         """For vectors of these: the model's `parameters` in any order, and perhaps some fixed ones."""
-        names = list(dict.fromkeys(name.partition("[")[0] for name in parameters))
+        names = list(dict.fromkeys(map(without_group, parameters)))
         place = {name: position for position, name in enumerate(parameters)}
 
         def sources(condition: Condition) -> Sources:
